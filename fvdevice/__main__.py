@@ -1,0 +1,3 @@
+from fvdevice.cli import main
+
+main(prog_name="fvdevice")

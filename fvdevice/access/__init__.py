@@ -1,0 +1,1 @@
+"""Who is let in: threshold, enrolment rules, lockout and the state machine."""

@@ -1,0 +1,1 @@
+"""What crosses the sockets: messages, keys, server, client and the door's rule. No NumPy."""

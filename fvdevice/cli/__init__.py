@@ -1,0 +1,92 @@
+"""The `fvdevice` command."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fvdevice.cli.common import Group, report
+from fvdevice.errors import BadInput, Problem
+
+# Heading -> module -> verbs. A verb's module is imported only when it is called for.
+VERBS = {
+    "Run a scanner": {
+        "demo": ["demo"],
+        "unit": ["init", "run", "status"],
+        "install": ["install"],
+        "sim": ["sim"],
+    },
+    "People": {"people": ["enroll", "verify", "users"]},
+    "At the door": {"door": ["door"], "screen": ["screen"], "osdp": ["osdp"]},
+    "Administration": {
+        "keys": ["keys"],
+        "audit": ["audit"],
+        "backup": ["backup", "restore"],
+        "site": ["site"],
+    },
+    "Technician": {
+        "doctor": ["doctor"],
+        "technician": ["calibrate", "leds", "sensors", "capture", "live"],
+        "firmware": ["firmware"],
+    },
+    "Research": {"evaluate": ["evaluate"]},
+}
+_MODULES = {
+    verb: module for part in VERBS.values() for module, verbs in part.items() for verb in verbs
+}
+
+
+class _Verbs(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        verb: click.Command = getattr(import_module(f"fvdevice.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return verb
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, part in VERBS.items():
+            verbs = {name: self.get_command(ctx, name) for names in part.values() for name in names}
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [
+                        (f"{name:9}", verb.get_short_help_str(66))
+                        for name, verb in verbs.items()
+                        if verb
+                    ]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has left
+        except OSError as error:
+            remedy = "Run as root, with sudo" if isinstance(error, PermissionError) else "Check it"
+            problem: Problem = BadInput("file_error", f"{error}. {remedy}.")
+        except Problem as error:
+            problem = error
+        report(problem)
+        sys.exit(problem.exit_status)
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fvdevice")
+def main() -> None:
+    """A finger-vein scanner that guards a door.
+
+    \b
+    Examples:
+      fvdevice demo                   see it all work, with no hardware
+      fvdevice init unit --simulated  make a scanner to play with
+      fvdevice enroll --help          each verb has its own help
+
+    Exit status: 0 done, 1 no match or a failed check, 2 wrong usage or bad input, 3 daemon or
+    hardware unavailable.
+    """

@@ -1,0 +1,120 @@
+"""What all verbs share: --config, --json, and how they speak."""
+
+import getpass
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fvdevice.errors import BadInput, Problem
+
+if TYPE_CHECKING:
+    from fvdevice.api.client import Client
+    from fvdevice.config import Config
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        context.meta[str(option.name)] = value
+
+
+class Command(click.Command):
+    """Takes --config and --json, so they work before the verb or after it."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+        self.params += [
+            click.Option(
+                ["--config"],
+                type=click.Path(dir_okay=False, path_type=Path),
+                help="Else $FVDEVICE_CONFIG, else /etc/fvdevice/fvdevice.yaml.",
+                **shared,
+            ),
+            click.Option(["--json"], is_flag=True, help="Print one JSON object a line.", **shared),
+        ]
+
+
+class Group(Command, click.Group):
+    command_class = Command
+    group_class = type
+
+
+def command(function: Callable[..., Any]) -> Command:
+    return click.command(cls=Command)(function)
+
+
+def group(function: Callable[..., Any]) -> Group:
+    return click.group(cls=Group)(function)
+
+
+def wants_json() -> bool:
+    return "json" in click.get_current_context().meta
+
+
+def configuration_path() -> Path | None:
+    """What --config named, if it was given."""
+    return click.get_current_context().meta.get("config")
+
+
+def configuration() -> "Config":
+    from fvdevice.config import load_config
+
+    return load_config(configuration_path())
+
+
+def client(*key_names: str) -> "Client":
+    """A connection to the daemon under the first of these keys that is at hand, else admin's."""
+    from fvdevice.api.client import Client
+
+    config = configuration()
+    name = next((name for name in key_names if config.secret(f"{name}.key").exists()), "admin")
+    return Client.from_config(config, name)
+
+
+def operator() -> str:
+    """Who is typing, for the audit log."""
+    return os.environ.get("SUDO_USER") or getpass.getuser()
+
+
+def emit(record: dict[str, Any], text: str | None) -> None:
+    """One result on standard output: the record under --json, else the text, if there is any."""
+    if wants_json():
+        click.echo(json.dumps(record, default=str, allow_nan=False))
+    elif text is not None:
+        click.echo(printable(text))
+
+
+def say(text: str) -> None:
+    """Guidance and progress, on standard error, where they cannot spoil the JSON."""
+    click.echo(printable(text), err=True)
+
+
+def report(problem: Problem) -> None:
+    emit({"ok": False, "error": problem.reason, "message": problem.message}, None)
+    say(f"fvdevice: {problem}")
+
+
+def printable(text: str) -> str:
+    """Keeps a file's name or a user's text from steering the terminal."""
+    return text.translate(_ESCAPED)
+
+
+_ESCAPED = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)] if chr(code) != "\n"}
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise BadInput(
+            "missing_extra",
+            f"This needs {error.name}, from the `{extra}` extra. "
+            f'In a checkout of fvdevice, run: pip install ".[{extra}]"',
+        ) from error

@@ -1,0 +1,1 @@
+"""Builds the parts of a scanner and runs them."""
