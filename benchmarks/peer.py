@@ -1,0 +1,69 @@
+"""Time bob.bio.vein, the reference implementation of the published methods, on this machine.
+
+    BOB_PYTHON=/path/to/its/python python -m benchmarks.peer PICTURE...
+
+It is GPL-3 and pins old libraries, so it lives in an environment of its own
+(`pip install bob.bio.vein 'scikit-learn<1.6'`), whose interpreter runs this same file.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+
+
+def time_peer(pictures: Sequence[Path]) -> dict[str, dict[str, float]]:
+    """Median CPU milliseconds on one core, for frames with the tip to the right.
+
+    Returns {"mc" | "wl": {"preprocess_ms", "feature_ms", "extract_ms" (both), "compare_ms"}}.
+    """
+    python = os.environ.get("BOB_PYTHON") or sys.exit(f"Set BOB_PYTHON.\n\n{__doc__}")
+    one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    command = [python, "-I", __file__, "--inside", *map(str, pictures)]
+    output = subprocess.run(command, env=one_core, stdout=subprocess.PIPE, check=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def _each(function, inputs):
+    results, times = [], []
+    for value in inputs:
+        start = time.process_time()
+        results.append(function(value))
+        times.append(1000 * (time.process_time() - start))
+    return results, median(times)
+
+
+def _inside(paths):
+    import numpy as np
+    from bob.bio.vein import algorithm, extractor
+    from bob.bio.vein import preprocessor as steps
+    from PIL import Image
+
+    prepare = steps.Preprocessor(
+        steps.NoCrop(), steps.TomesLeeMask(), steps.HuangNormalization(), steps.NoFilter()
+    )
+    images = [np.asarray(Image.open(path).convert("L")) for path in paths]
+    prepared, preprocess_ms = _each(prepare, images)
+    miura = algorithm.MiuraMatch()
+    report = {}
+    for name, method in ("mc", extractor.MaximumCurvature), ("wl", extractor.WideLineDetector):
+        maps, feature_ms = _each(method(), prepared)
+        _, compare_ms = _each(lambda pair: miura.score(*pair), [(a, b) for a in maps for b in maps])
+        report[name] = {
+            "preprocess_ms": preprocess_ms,
+            "feature_ms": feature_ms,
+            "extract_ms": preprocess_ms + feature_ms,
+            "compare_ms": compare_ms,
+        }
+    return report
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--inside"]:
+        print(json.dumps(_inside(sys.argv[2:])))
+    else:
+        print(json.dumps(time_peer([Path(name) for name in sys.argv[1:]] or sys.exit(__doc__))))
