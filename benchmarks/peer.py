@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -23,16 +24,16 @@ def time_peer(pictures: Sequence[Path]) -> dict[str, dict[str, float]]:
     """
     python = os.environ.get("BOB_PYTHON") or sys.exit(f"Set BOB_PYTHON.\n\n{__doc__}")
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    command = [python, "-I", __file__, "--inside", *map(str, pictures)]
+    command = [python, "-I", "-Wignore", __file__, "--inside", *map(str, pictures)]
     output = subprocess.run(command, env=one_core, stdout=subprocess.PIPE, check=True).stdout
     return json.loads(output.splitlines()[-1])
 
 
 def _each(function, inputs):
     results, times = [], []
-    for value in inputs:
+    for arguments in inputs:
         start = time.process_time()
-        results.append(function(value))
+        results.append(function(*arguments))
         times.append(1000 * (time.process_time() - start))
     return results, median(times)
 
@@ -47,12 +48,16 @@ def _inside(paths):
         steps.NoCrop(), steps.TomesLeeMask(), steps.HuangNormalization(), steps.NoFilter()
     )
     images = [np.asarray(Image.open(path).convert("L")) for path in paths]
-    prepared, preprocess_ms = _each(prepare, images)
-    miura = algorithm.MiuraMatch()
+    prepared, preprocess_ms = _each(prepare, zip(images))
+    methods = {
+        "mc": (extractor.MaximumCurvature(), algorithm.MiuraMatch()),
+        # Wide line's maps are a quarter of the size, and the default search does not fit in them.
+        "wl": (extractor.WideLineDetector(), algorithm.MiuraMatch(ch=20, cw=22)),
+    }
     report = {}
-    for name, method in ("mc", extractor.MaximumCurvature), ("wl", extractor.WideLineDetector):
-        maps, feature_ms = _each(method(), prepared)
-        _, compare_ms = _each(lambda pair: miura.score(*pair), [(a, b) for a in maps for b in maps])
+    for name, (method, miura) in methods.items():
+        maps, feature_ms = _each(method, zip(prepared))
+        _, compare_ms = _each(miura.score, product(maps, maps))
         report[name] = {
             "preprocess_ms": preprocess_ms,
             "feature_ms": feature_ms,
