@@ -1,0 +1,1 @@
+"""The camera and the board, each behind a small protocol."""
