@@ -1,0 +1,1 @@
+"""People and their fingers, the audit log, backups, and the directory that a site shares."""

@@ -1,0 +1,73 @@
+"""What is kept about a person, and how one version of it follows from another."""
+
+import os
+from collections.abc import Mapping
+from datetime import date
+
+from msgspec import Struct
+
+MARK_BYTES = 16
+
+
+class Finger(Struct, frozen=True, gc=False):
+    duress: bool
+    samples: int
+    enrolled_at: float  # Unix time
+
+
+class Person(Struct, frozen=True, gc=False):
+    user: str
+    name: str | None = None
+    enabled: bool = True
+    last_day: date | None = None
+    card: int | None = None
+    fingers: Mapping[str, Finger] = {}
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """One version of a person, without biometric data. `person` is None after a removal.
+
+    `history` is a random mark for each change so far, the latest last. It tells an older copy
+    from a newer one, and both from a namesake, without trusting any clock.
+    """
+
+    user: str
+    person: Person | None = None
+    history: bytes = b""
+
+    @property
+    def mark(self) -> bytes:
+        return self.history[-MARK_BYTES:]
+
+    def includes(self, other: "Entry") -> bool:
+        """Whether this is the same version as `other`, or a later one."""
+        return other.mark in self.history
+
+    def supersedes(self, other: "Entry") -> bool:
+        return self.includes(other) and self.mark != other.mark
+
+    def related_to(self, other: "Entry") -> bool:
+        """Whether both go back to one enrolment. If not, they only share an id."""
+        return self.history[:MARK_BYTES] in other.history or (
+            other.history[:MARK_BYTES] in self.history
+        )
+
+    def then(self, person: Person | None, *, also: "Entry | None" = None) -> "Entry":
+        """The next version. It supersedes this one, and `also`."""
+        history = self.history + (also.history if also else b"")
+        marks = dict.fromkeys(
+            history[start : start + MARK_BYTES] for start in range(0, len(history), MARK_BYTES)
+        )
+        return Entry(self.user, person, b"".join(marks) + os.urandom(MARK_BYTES))
+
+
+class Record(Struct, frozen=True):
+    """An entry with its fingers' samples, each a (code, picture)."""
+
+    entry: Entry
+    samples: Mapping[str, list[tuple[bytes, bytes]]] = {}
+    code_version: int = 0
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(len(code) + len(picture) for s in self.samples.values() for code, picture in s)
