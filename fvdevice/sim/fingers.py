@@ -58,7 +58,8 @@ def _pose(rng: np.random.Generator, placement: int) -> tuple[Floats, Floats, flo
     x = np.arange(WIDTH, dtype=np.float32)[None, :] - WIDTH / 2
     y = np.arange(HEIGHT, dtype=np.float32)[:, None] - HEIGHT * 0.56 - lift
     cos, sin = float(np.cos(turn)), float(np.sin(turn))
-    return x * cos + y * sin + SKIN_COLUMNS / 2 + slide, y * cos - x * sin, roll
+    along, across = x * cos + y * sin + SKIN_COLUMNS / 2 + slide, y * cos - x * sin
+    return np.asarray(along, np.float32), np.asarray(across, np.float32), roll
 
 
 @lru_cache(maxsize=16)

@@ -1,0 +1,1 @@
+"""Measuring accuracy: data sets, metrics, the methods of two papers, and the report."""

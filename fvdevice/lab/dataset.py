@@ -1,0 +1,104 @@
+"""A folder of pictures, labelled by finger and by person from their names."""
+
+import os
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fvdevice.errors import BadInput
+from fvdevice.lab.arrays import Ints
+from fvdevice.vein.pictures import is_picture
+
+# Every pair is scored, so memory grows with the square of this.
+MAX_PICTURES = 12_000
+
+LAYOUTS = (
+    "Expected SDUMLA's layout (PERSON/left/index_1.bmp) or one folder a finger (FINGER/1.png), "
+    "with two fingers or more and two pictures or more of some finger."
+)
+_HAND = re.compile(r"(left|right)([ _-]?hand)?", re.IGNORECASE)
+_SAMPLE = re.compile(r"(thumb|index|middle|ring|little)[ _-]?\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pictures in natural order, each finger's together. Labels count up from 0."""
+
+    folder: Path
+    paths: list[Path]  # relative to the folder
+    fingers: Ints
+    people: Ints
+    passed_over: list[Path]  # pictures that belong to no finger
+
+    def sample(self, pictures: int) -> "Dataset":
+        """Whole fingers, evenly spread, that together have about this many pictures."""
+        sizes = np.bincount(self.fingers)
+        fullest_first = np.argsort(-sizes, kind="stable")  # so that there is a true pair
+        step = max(1, min(len(self.paths) // pictures, len(sizes) // 2))
+        kept = np.flatnonzero(np.isin(self.fingers, fullest_first[::step]))
+        paths = [self.paths[index] for index in kept]
+        return Dataset(
+            self.folder, paths, _number(self.fingers[kept]), _number(self.people[kept]), []
+        )
+
+
+def find_dataset(folder: Path) -> Dataset:
+    """Label the pictures at any depth under a folder. Raises BadInput if none can be compared."""
+    found = sorted(_pictures(folder), key=_natural)
+    in_sdumla = [p for p in found if _HAND.fullmatch(p.parent.name) and _SAMPLE.fullmatch(p.stem)]
+    by_person = 2 * len(in_sdumla) > len(found)
+    paths = in_sdumla if by_person else [path for path in found if path.parent.name]
+    labels = _number(_finger(path, by_person) for path in paths)
+    paths = [paths[index] for index in np.argsort(labels, kind="stable")]
+    fingers = np.sort(labels)
+    count = len(np.unique(fingers))
+    if not 2 <= count < len(paths):
+        raise BadInput(
+            "nothing_to_compare",
+            f"Nothing to compare in {folder}: {len(found)} picture(s), {count} finger(s). "
+            + LAYOUTS,
+        )
+    people = _number(path.parent.parent for path in paths) if by_person else fingers
+    return Dataset(folder, paths, fingers, people, sorted(set(found) - set(paths)))
+
+
+def _pictures(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    visited: set[Path] = set()
+    for name, subfolders, files in os.walk(folder, onerror=_refuse, followlinks=True):
+        here = Path(name)
+        if here.resolve() in visited:  # a link that leads back
+            subfolders.clear()
+            continue
+        visited.add(here.resolve())
+        subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
+        paths = (here.relative_to(folder) / file for file in files)
+        found += [path for path in paths if is_picture(path)]
+        if len(found) > MAX_PICTURES:
+            message = f"{folder} has over {MAX_PICTURES:,} pictures. Evaluate a part of it."
+            raise BadInput("too_many_pictures", message)
+    return found
+
+
+def _refuse(error: OSError) -> None:
+    message = f"Cannot list {error.filename}: {error.strerror}. Check its name and permissions."
+    raise BadInput("unreadable_folder", message)
+
+
+def _finger(path: Path, by_person: bool) -> Hashable:
+    named = _SAMPLE.fullmatch(path.stem)
+    place = (path.parent.parent, path.parent.name.lower()) if by_person else path.parent
+    return place, named[1].lower() if named else None
+
+
+def _natural(path: Path) -> tuple[str, Path]:
+    """Sorts 2 before 10, in any letter case."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path).lower()), path
+
+
+def _number(keys: Iterable[Hashable]) -> Ints:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)

@@ -1,0 +1,57 @@
+"""What a recognition method is to the lab, and the one that the daemon uses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from fvdevice.errors import BadInput
+from fvdevice.lab.arrays import Floats, Grey
+from fvdevice.vein.sample import Poor, take_sample
+from fvdevice.vein.template import extract, score_matrix
+
+SHIPPED = "fvdevice"
+
+# From a picture with its tip to the right to a template. Any step may raise BadInput. Methods
+# whose steps begin with the same functions share that work.
+Steps = tuple[Callable[[Any], Any], ...]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    family: str  # methods that belong on one chart
+    steps: Steps
+    scores: Callable[[Sequence[Any], Sequence[Any]], Floats]  # every pair; higher is more alike
+    size_bytes: Callable[[Any], int]
+    gate: Steps = ()  # raises BadInput for a picture that a door would ask to have again
+
+
+def choose_methods(
+    names: Sequence[str], *, cropped: bool = False, product_outline: bool = False
+) -> list[Method]:
+    """The methods with these names, or with `all`. Only the papers' need the `lab` extra."""
+    names = [name.lower() for name in names]
+    known = {SHIPPED: _shipped(cropped)}
+    if set(names) - {SHIPPED}:
+        from fvdevice.lab.papers import paper_methods
+
+        known |= {method.name: method for method in paper_methods(cropped, product_outline)}
+    for name in names:
+        if name not in (*known, "all"):
+            raise BadInput(
+                "unknown_method",
+                f"There is no method {name!r}. Choose {SHIPPED}, lt, mc, wl, fvcode, all, or one "
+                "such as hog+wl+emd; `fvdevice evaluate --help` lists them.",
+            )
+    return [known[name] for name in (known if "all" in names else dict.fromkeys(names))]
+
+
+def _shipped(cropped: bool) -> Method:
+    def gate(picture: Grey) -> None:
+        sample = take_sample(picture, cropped=cropped)
+        if isinstance(sample, Poor):
+            raise BadInput(sample.hint, "A door would ask for this finger again.")
+
+    steps = (partial(extract, cropped=cropped),)
+    return Method(SHIPPED, SHIPPED, steps, score_matrix, lambda t: len(t.to_bytes()), (gate,))

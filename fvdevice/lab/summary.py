@@ -1,0 +1,108 @@
+"""Results in words and table cells, for the terminal and for the report alike."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from fvdevice.lab.evaluation import Figures, Result
+from fvdevice.lab.resilience import Resilience
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{100 * rate:.{3 if 0 < rate < 0.001 else 2}f}"
+
+
+def cells(figures: Figures) -> dict[str, str]:
+    """A method's row of the table, by column heading."""
+    interval = figures.eer_interval
+    return {
+        "Method": figures.method,
+        "EER %": percent(figures.eer),
+        "95% interval": " to ".join(map(percent, interval)) if interval else "-",
+        **{f"FNMR % at FMR {fmr}": percent(fnmr) for fmr, fnmr in figures.fnmr_at_fmr.items()},
+        "Rank-1 %": percent(figures.rank1),
+        "Rank-1 %, split": percent(figures.rank1_split),
+        "Failures to acquire": str(figures.failures_to_acquire),
+        "Extract ms": _number(figures.extract_ms, ".1f"),
+        "Compare us": _number(figures.compare_us, ".2f"),
+        "Template bytes": _number(figures.template_bytes, ",d"),
+    }
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def population(figures: Figures) -> str:
+    people = f" of {figures.people:,} people" if figures.people != figures.fingers else ""
+    return (
+        f"{figures.pictures:,} pictures of {figures.fingers:,} fingers{people}: "
+        f"{figures.genuine_pairs:,} true and {figures.impostor_pairs:,} false pairs."
+    )
+
+
+def at_the_door(figures: Figures) -> list[str]:
+    if not figures.door:
+        return []
+    door = figures.door
+    hints = ", ".join(f"{hint} {count}" for hint, count in door.retry_hints.items())
+    return [
+        f"A door with this gallery would demand a score of {figures.threshold:.3f}. One picture "
+        f"against one, that refuses {percent(door.fnmr)}% of true pairs and accepts "
+        f"{round(door.fmr * figures.impostor_pairs):,} of the false ones.",
+        f"Its quality gate would ask to place {percent(door.retry_rate)}% of the pictures again"
+        + (f" ({hints})." if hints else "."),
+    ]
+
+
+def failures(results: Sequence[Result]) -> list[str]:
+    """A line for each picture that gave some method no template."""
+    methods: dict[tuple[str, str], list[str]] = {}
+    for result in results:
+        for failure in result.figures.failures.items():
+            methods.setdefault(failure, []).append(result.figures.method)
+    lines = []
+    for (path, reason), names in sorted(methods.items()):
+        which = ", ".join(names) if len(names) <= 3 else f"{len(names)} methods"
+        lines.append(f"{path}: {reason}" + ("" if len(names) == len(results) else f" ({which})"))
+    return lines
+
+
+def as_record(result: Result, resilience: dict[str, Resilience]) -> dict[str, Any]:
+    """A method's figures for JSON, with what else was asked for."""
+    asked = {
+        "resilience": resilience.get(result.figures.method),
+        "lowest_true_pairs": [asdict(pair) for pair in result.lowest_true],
+        "highest_false_pairs": [asdict(pair) for pair in result.highest_false],
+    }
+    return asdict(result.figures) | {key: value for key, value in asked.items() if value}
+
+
+def as_text(results: Sequence[Result], resilience: dict[str, Resilience]) -> str:
+    """One method reads down the page; several make a table, best first."""
+    rows = [cells(r.figures) for r in sorted(results, key=lambda result: result.figures.eer)]
+    if len(rows) == 1:
+        table = [list(cell) for cell in rows[0].items()]
+    else:
+        headings = ["Method", "EER %", "95% interval", "FNMR % at FMR 1e-3", "Rank-1 %"]
+        headings += ["Failures to acquire", "Extract ms", "Compare us"]
+        table = [headings, *([row[heading] for heading in headings] for row in rows)]
+    parts = [[population(results[0].figures)], _aligned(table)]
+    parts += [at_the_door(result.figures) for result in results]
+    for kind, levels in next(iter(resilience.values()), {}).items():
+        body = [[name, *map(percent, eers[kind].values())] for name, eers in resilience.items()]
+        parts.append(_aligned([[f"EER % by {kind}", *map(str, levels)], *body]))
+    first = results[0]
+    for title, pairs in (
+        ("Lowest true", first.lowest_true),
+        ("Highest false", first.highest_false),
+    ):
+        if pairs:
+            lines = [f"  {pair.score:.3f}  {pair.first}  {pair.second}" for pair in pairs]
+            parts.append([f"{title} pairs by {first.figures.method}:", *lines])
+    return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in table]

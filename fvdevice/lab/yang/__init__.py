@@ -1,0 +1,1 @@
+"""The FVCodes of Yang, Shi and Wu (2011); equation numbers in this package are the chapter's."""
