@@ -16,7 +16,7 @@ _LEVEL_HELP = "The highest level that the board will give an LED, whatever it is
 def firmware() -> None:
     """Build the board's firmware, or flash it.
 
-    For an Arduino Nano or Uno (ATmega328P, 16 MHz). Needs: sudo apt install gcc-avr avr-libc avrdude
+    For an Arduino Nano or Uno. Needs the Debian packages gcc-avr, avr-libc and avrdude.
 
     \b
     Examples:
