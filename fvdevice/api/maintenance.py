@@ -1,0 +1,53 @@
+"""The technician's tasks. Each borrows the scanner until it ends, or until `seconds` have passed."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from fvdevice.api.requests import Maintenance
+
+Level = Annotated[int, Meta(ge=0, le=255)]
+# The board allows a minute of light before it insists on a rest.
+LitSeconds = Annotated[float, Meta(gt=0, le=55)]
+
+
+class Calibrate(Maintenance, frozen=True, kw_only=True, tag="calibrate"):
+    """Measures the scanner, and saves the result unless it finds something wrong."""
+
+    seconds: Annotated[float, Meta(gt=0, le=120)] = 90.0
+
+
+class SetLeds(Maintenance, frozen=True, kw_only=True, tag="set_leds"):
+    """Holds the LEDs at these levels, and reports what the camera sees."""
+
+    levels: tuple[Level, Level, Level, Level, Level, Level]
+    seconds: LitSeconds = 10.0
+
+
+class SweepLeds(Maintenance, frozen=True, kw_only=True, tag="sweep_leds"):
+    """Lights each LED in turn, and reports what the camera sees."""
+
+    level: Level = 48
+    seconds: LitSeconds = 30.0
+
+
+class WatchSensors(Maintenance, frozen=True, kw_only=True, tag="watch_sensors"):
+    """Reports the position sensors, and each change."""
+
+    seconds: Annotated[float, Meta(gt=0, le=300)] = 30.0
+
+
+class CaptureFrame(Maintenance, frozen=True, kw_only=True, tag="capture_frame"):
+    """Waits for a finger, and returns its picture and the recogniser's stages."""
+
+    wait: bool = True
+    seconds: Annotated[float, Meta(gt=0, le=300)] = 30.0
+
+
+class LiveView(Maintenance, frozen=True, kw_only=True, tag="live_view"):
+    """Keeps the exposure right, and reports a small picture with its brightness and quality."""
+
+    seconds: LitSeconds = 30.0
+
+
+Task = Calibrate | SetLeds | SweepLeds | WatchSensors | CaptureFrame | LiveView

@@ -1,0 +1,96 @@
+"""The calibration file. It imports no NumPy, so that `doctor` can check it quickly."""
+
+import os
+import zlib
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from fvdevice.config import CameraConfig, Config
+from fvdevice.errors import Refused
+
+FORMAT = 1
+_REMEDY = "Run `fvdevice calibrate`."
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """What was measured on one scanner, with a plain diffuser where the finger goes."""
+
+    made_at: str
+    board_serial: str
+    camera: str  # the settings that the rest depends on
+    tip: Literal["right", "left", "up", "down"]
+    window: tuple[float, float, float, float]  # left, right, top, bottom: 0 to 1, tip to the right
+    opens_s: float  # a frame shows the light from this long after its timestamp...
+    closes_s: float  # ...until this long after
+    gamma: float
+    profiles: list[list[float]]  # (LEDS, STRIPS): grey levels for each level of each LED
+    dark_png: bytes
+    pattern_png: bytes
+
+
+class _File(msgspec.Struct):
+    format: int
+    crc32: int
+    calibration: msgspec.Raw
+
+
+def camera_settings(camera: CameraConfig) -> str:
+    return (
+        f"{camera.width_px}x{camera.height_px} {camera.format} at {camera.fps} fps, "
+        f"exposure {camera.exposure_us} us, gain {camera.gain}"
+    )
+
+
+def load_calibration(config: Config, board_serial: str | None = None) -> Calibration:
+    """The calibration, if it suits this camera and, when one is named, this board.
+
+    Raises Refused: `not_calibrated`, `calibration_damaged`, `calibration_newer`,
+    `calibration_other_camera` or `calibration_other_board`.
+    """
+    calibration = _read(_path(config))
+    if calibration.camera != camera_settings(config.camera):
+        raise Refused(
+            "calibration_other_camera",
+            f"The calibration was made with other camera settings ({calibration.camera}). "
+            + _REMEDY,
+        )
+    if board_serial not in (None, calibration.board_serial):
+        raise Refused(
+            "calibration_other_board",
+            f"The calibration was made for board {calibration.board_serial}, and this is board "
+            f"{board_serial}. {_REMEDY}",
+        )
+    return calibration
+
+
+def save_calibration(config: Config, calibration: Calibration) -> None:
+    """Replaces the file in one step: a power cut leaves the old calibration or the new."""
+    body = msgspec.json.encode(calibration)
+    draft = _path(config).with_suffix(".draft")
+    with draft.open("wb") as file:
+        file.write(msgspec.json.encode(_File(FORMAT, zlib.crc32(body), msgspec.Raw(body))))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(_path(config))
+
+
+def _path(config: Config) -> Path:
+    return config.state_dir / "calibration.json"
+
+
+def _read(path: Path) -> Calibration:
+    try:
+        file = msgspec.json.decode(path.read_bytes(), type=_File)
+        if file.format > FORMAT:
+            message = f"{path} comes from a later release of fvdevice. {_REMEDY}"
+            raise Refused("calibration_newer", message)
+        if zlib.crc32(memoryview(file.calibration)) != file.crc32:
+            raise ValueError("its checksum is wrong")
+        return msgspec.json.decode(file.calibration, type=Calibration)
+    except FileNotFoundError as error:
+        message = f"This scanner has not been calibrated, and runs on defaults. {_REMEDY}"
+        raise Refused("not_calibrated", message) from error
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise Refused("calibration_damaged", f"Cannot use {path}: {error}. {_REMEDY}") from error

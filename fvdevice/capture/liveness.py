@@ -1,0 +1,100 @@
+"""Whether the frames of a scan show one still finger, here and now, under this scanner's light.
+
+A challenge gives each zone's LED a random level. Divided by a picture under even light, the finger
+cancels out and the light's own shape is left. Some plausible scanner must explain that shape.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+import cv2
+import numpy as np
+
+from fvdevice.capture.optics import SPILL, STRIPS, ZONES, Floats, Levels, Mask, Optics, View, reach
+from fvdevice.hardware.board import LEDS
+
+HIGHEST_RATIO = 2.4
+TOLERANCE = 0.07
+STILL = 0.6
+_FAINTEST = 2.0  # grey levels that a strip needs to count as evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Scanners:
+    """A sample of the ways in which a scanner and a finger may spread the light."""
+
+    shares: Floats  # (n, STRIPS, ZONES): each LED's share of each strip's light
+    powers: Floats  # (n, 1): the camera's tone curve
+
+
+def _plausible(spill: float, unevenness: float, dead: float, gamma: float) -> Scanners:
+    rng, n = np.random.default_rng(0), 3000
+    centres = np.arange(ZONES) + 0.5 + rng.uniform(-0.1, 0.1, (n, ZONES))
+    width = SPILL * spill ** rng.uniform(-1, 1, (n, 1, 1))
+    gains = unevenness ** rng.uniform(-1, 1, (n, ZONES, 1))
+    failing = np.flatnonzero(rng.random(n) < dead)
+    gains[failing, failing % ZONES] *= np.maximum(rng.uniform(-0.5, 0.5, (len(failing), 1)), 0)
+    haze = rng.uniform(0.005, 0.12, (n, 1, 1)) * reach(centres, 3 * width)
+    light = (gains * (reach(centres, width) + haze)).transpose(0, 2, 1)
+    powers = np.minimum(gamma ** rng.uniform(-1, 1, (n, 1)), 1)
+    shares = light / light.sum(axis=2, keepdims=True)
+    return Scanners(shares.astype(np.float32), powers.astype(np.float32))
+
+
+SOUND = _plausible(spill=1.3, unevenness=1.3, dead=0, gamma=1)
+WORN = _plausible(spill=1.7, unevenness=1.5, dead=0.4, gamma=2.3)
+
+
+def even_light(level: int) -> Levels:
+    return (level,) * ZONES + (0,) * (LEDS - ZONES)
+
+
+def challenge(level: int, rng: Random) -> Levels:
+    """Random levels, so unlike even light that a picture which ignores them always fails."""
+    while True:
+        ratios = [rng.uniform(0.05, HIGHEST_RATIO) for _ in range(ZONES)]
+        if max(ratios) - min(ratios) > 1:
+            return (*(round(level * ratio) for ratio in ratios), *(0,) * (LEDS - ZONES))
+
+
+def misfit(
+    optics: Optics,
+    finger: Mask,
+    level: int,
+    even: View,
+    answers: Sequence[tuple[Levels, View]],
+    scanners: Scanners,
+) -> float:
+    """How far the best of `scanners` is from explaining every answer. Infinite if it is too dark.
+
+    `even` was taken with each zone at `level`. The result is a relative error in brightness.
+    """
+    squares = np.zeros(len(scanners.shares), np.float32)
+    for levels, answer in answers:
+        usable = finger & ~even.clipped & ~answer.clipped
+        before = optics.means(even.light, usable, STRIPS)
+        after = optics.means(answer.light, usable, STRIPS)
+        seen = before > _FAINTEST
+        if not seen.reshape(ZONES, -1).any(axis=1).all():
+            return float("inf")
+        ratios = np.array(levels[:ZONES], np.float32) / level
+        expected = (scanners.shares.reshape(-1, ZONES) @ ratios).reshape(-1, STRIPS)
+        expected = before * expected**scanners.powers
+        # The two grey levels keep a drifting black level from looking like a large error.
+        errors = ((after - expected) / (expected + _FAINTEST))[:, seen]
+        squares += (errors**2).mean(axis=1)
+    return float(np.sqrt(squares.min() / len(answers)))
+
+
+def likeness(first: View, last: View, finger: Mask) -> float:
+    """The correlation of the veins in two views: near 1 for a finger that kept still."""
+    usable = (finger & ~first.clipped & ~last.clipped).astype(np.uint8)
+    inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
+    a, b = (_veins(view)[inside] for view in (first, last))
+    return float(a @ b / max(np.sqrt((a @ a) * (b @ b)), 1e-9))
+
+
+def _veins(view: View) -> Floats:
+    fine = cv2.GaussianBlur(np.log(view.light + _FAINTEST), (0, 0), 1.2)
+    return np.asarray(fine - cv2.blur(fine, (1, 9)))

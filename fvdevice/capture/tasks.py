@@ -1,0 +1,157 @@
+"""The technician's tasks, as the scanner thread carries them out. None of them identifies anyone."""
+
+import time
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import SystemRandom
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fvdevice.api import maintenance
+from fvdevice.capture.exposure import TARGET, Reading, correct, meter
+from fvdevice.capture.liveness import even_light
+from fvdevice.capture.optics import Floats, Levels, View, grey
+from fvdevice.capture.rig import Rig
+from fvdevice.capture.scan import FIRST_LEVEL, scan
+from fvdevice.config import Config
+from fvdevice.errors import Refused
+from fvdevice.hardware.board import DARK, LEDS
+from fvdevice.vein.frame import Unusable
+from fvdevice.vein.pictures import Pixels
+from fvdevice.vein.sample import Poor, Sample, stages, take_sample
+
+Record = dict[str, Any]
+
+_SWEEP_STEP_S = 0.4  # long enough to be seen through a telephone's camera
+_THUMBNAIL_PX = 72
+
+
+@dataclass(frozen=True)
+class Bench:
+    config: Config
+    rig: Rig
+    progress: Callable[[Record], None]
+
+
+def perform(bench: Bench, task: maintenance.Task) -> Record:
+    # A little early, so that a task ends by itself and is not cut off at its deadline.
+    end = time.monotonic() + task.seconds - min(0.5, task.seconds / 4)
+    match task:
+        case maintenance.Calibrate():
+            raise Refused("unavailable", "Calibration has not landed yet.")
+        case maintenance.SetLeds():
+            return _hold(bench, task.levels, _floor(bench.rig), end)
+        case maintenance.SweepLeds():
+            return _sweep(bench, task.level)
+        case maintenance.WatchSensors():
+            return _watch_sensors(bench, end)
+        case maintenance.CaptureFrame():
+            return _capture(bench, task.wait, end)
+        case maintenance.LiveView():
+            return _live(bench, end)
+
+
+def _hold(bench: Bench, levels: Levels, floor: Floats, end: float) -> Record:
+    rig = bench.rig
+    order = rig.light(levels, rig.period_s)
+    while True:
+        view = rig.optics.view(rig.collect(order).pixels, floor)
+        record = _exposure(order.levels, _meter(rig, view))
+        if not any(levels) or time.monotonic() >= end:
+            return record
+        bench.progress(record)
+        rig.pause(min(_SWEEP_STEP_S, end - time.monotonic()))
+
+
+def _sweep(bench: Bench, level: int) -> Record:
+    rig, floor, steps = bench.rig, _floor(bench.rig), []
+    for led in range(LEDS):
+        order = rig.light(tuple(level * (other == led) for other in range(LEDS)))
+        rig.pause(_SWEEP_STEP_S)
+        view = rig.optics.view(rig.collect(order).pixels, floor)
+        steps.append({"led": led, **_exposure(order.levels, _meter(rig, view))})
+        bench.progress(steps[-1])
+    return {"steps": steps}
+
+
+def _watch_sensors(bench: Bench, end: float) -> Record:
+    last = None
+    while True:
+        sensors = bench.rig.board.sensors()
+        record = {"base": sensors.base, "tip": sensors.tip, "changes": sensors.changes}
+        if sensors != last:
+            bench.progress(record)
+        if time.monotonic() >= end:
+            return record
+        last = sensors
+        bench.rig.wait()
+
+
+def _capture(bench: Bench, wait: bool, end: float) -> Record:
+    if wait:
+        bench.progress({"prompt": "Place a finger on the scanner."})
+        if not bench.rig.await_sensors(True, end - 2):
+            message = "No finger came. Place one, or use --now to go without the sensors."
+            raise Refused("no_finger", message)
+    capture, result = scan(bench.rig, SystemRandom())
+    pictures = {"raw": capture.raw, "picture": capture.picture}
+    try:
+        pictures |= stages(capture.picture)
+    except Unusable as error:
+        result = result if isinstance(result, Poor) else Poor(error.reason)
+    return {
+        **_exposure(capture.levels, capture.reading),
+        **_quality(result),
+        "pictures": {name: _png(picture) for name, picture in pictures.items()},
+    }
+
+
+def _live(bench: Bench, end: float) -> Record:
+    rig, optics = bench.rig, bench.rig.optics
+    levels = even_light(FIRST_LEVEL)
+    while True:
+        # Unlit each time: stray light changes as a finger comes and goes.
+        unlit = rig.shoot(DARK, rig.period_s).pixels
+        lit = rig.shoot(levels, rig.period_s).pixels
+        view = optics.view(lit, optics.small(grey(unlit)))
+        reading, sensors = _meter(rig, view), rig.board.sensors()
+        record = {
+            **_exposure(levels, reading),
+            **_quality(take_sample(optics.develop(lit, unlit))),
+            "base": sensors.base,
+            "tip": sensors.tip,
+        }
+        if time.monotonic() >= end:
+            return record
+        scale = _THUMBNAIL_PX / max(view.light.shape)
+        small = cv2.resize(view.light, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        bench.progress(record | {"thumbnail": small.astype(int).tolist()})
+        better = correct(optics, levels, reading, rig.board.info.max_level) or levels
+        levels = better if any(better) else even_light(1)
+
+
+def _floor(rig: Rig) -> Floats:
+    return rig.optics.small(grey(rig.shoot(DARK, rig.period_s).pixels))
+
+
+def _meter(rig: Rig, view: View) -> Reading:
+    return meter(rig.optics, view, rig.optics.find_finger(view))
+
+
+def _exposure(levels: Levels, reading: Reading) -> Record:
+    zones = np.minimum(reading.zones, 255).round(1).tolist()
+    clipped = round(reading.clipped, 4)
+    return {"levels": list(levels), "zones": zones, "target": TARGET, "clipped": clipped}
+
+
+def _quality(result: Sample | Poor) -> Record:
+    if isinstance(result, Poor):
+        return {"quality": None, "hint": result.hint}
+    return {"quality": round(result.quality, 3), "hint": None}
+
+
+def _png(picture: Pixels) -> str:
+    return b64encode(cv2.imencode(".png", picture)[1].tobytes()).decode()
