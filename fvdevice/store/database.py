@@ -54,7 +54,7 @@ class Database:
         except sqlite3.Error as error:
             raise self._name(error) from error
         except BrokenSeal as error:
-            raise damaged(f"the {' of '.join(map(str, error.args[:2]))} was altered") from None
+            raise damaged("a row was altered ({} of {!r})".format(*error.args)) from None
 
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:

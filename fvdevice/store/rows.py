@@ -29,14 +29,14 @@ class Rows:
             return 0, {}
         query = "SELECT sealed FROM codes WHERE user_id = ?"
         (sealed,) = connection.execute(query, [entry.user]).fetchone() or [None]
-        return self.sealer.open(sealed, tuple[int, Codes], "codes row", entry.user, entry.mark)
+        return self.sealer.open(sealed, tuple[int, Codes], "codes", entry.user, entry.mark)
 
     def pictures(self, connection: sqlite3.Connection, entry: Entry, finger: str) -> list[bytes]:
         if not (entry.person and finger in entry.person.fingers):
             return []
         query = "SELECT sealed FROM pictures WHERE user_id = ? AND finger = ?"
         (sealed,) = connection.execute(query, [entry.user, finger]).fetchone() or [None]
-        return self.sealer.open(sealed, list[bytes], "pictures row", entry.user, entry.mark, finger)
+        return self.sealer.open(sealed, list[bytes], "pictures", entry.user, entry.mark, finger)
 
     def record(self, connection: sqlite3.Connection, user: str) -> Record:
         entry = self.entry(connection, user)
@@ -56,15 +56,18 @@ class Rows:
             for table in ("people", "codes", "pictures")
         )
         connection.execute(
-            "INSERT INTO people VALUES (?, ?, ?)",
+            "INSERT INTO people (user_id, revision, sealed) VALUES (?, ?, ?)",
             [user, (revision or 0) + 1, seal(entry, "entry", user)],
         )
         codes = {finger: [code for code, _ in pairs] for finger, pairs in record.samples.items()}
         if codes:
-            sealed = seal((record.code_version, codes), "codes row", user, entry.mark)
-            connection.execute("INSERT INTO codes VALUES (?, ?)", [user, sealed])
+            sealed = seal((record.code_version, codes), "codes", user, entry.mark)
+            connection.execute("INSERT INTO codes (user_id, sealed) VALUES (?, ?)", [user, sealed])
         for finger, pairs in record.samples.items():
             pictures = [picture for _, picture in pairs]
-            sealed = seal(pictures, "pictures row", user, entry.mark, finger)
-            connection.execute("INSERT INTO pictures VALUES (?, ?, ?)", [user, finger, sealed])
+            sealed = seal(pictures, "pictures", user, entry.mark, finger)
+            connection.execute(
+                "INSERT INTO pictures (user_id, finger, sealed) VALUES (?, ?, ?)",
+                [user, finger, sealed],
+            )
         return deleted > 0

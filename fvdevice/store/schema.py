@@ -13,19 +13,23 @@ from fvdevice.store.sealing import BrokenSeal, Sealer, read_key, sync_folder
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"fvdb")
 
+# When SQLite rebalances a table it leaves stray copies of rows, which secure_delete never finds.
+# A page of padding pushes each sealed value onto overflow pages, and those are never copied.
+_SEALED = "padding BLOB DEFAULT (zeroblob(4096)), sealed BLOB NOT NULL"
+
 _TABLES = f"""
+    PRAGMA page_size = 4096;
+    PRAGMA auto_vacuum = NONE;
     PRAGMA application_id = {APPLICATION_ID};
     PRAGMA user_version = {FORMAT};
     PRAGMA journal_mode = WAL;
     BEGIN;
-    CREATE TABLE people (
-        user_id TEXT PRIMARY KEY, revision INTEGER NOT NULL UNIQUE, sealed BLOB NOT NULL
-    ) STRICT;
-    CREATE TABLE codes (user_id TEXT PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+    CREATE TABLE people (user_id TEXT PRIMARY KEY, revision INTEGER UNIQUE, {_SEALED}) STRICT;
+    CREATE TABLE codes (user_id TEXT PRIMARY KEY, {_SEALED}) STRICT;
     CREATE TABLE pictures (
-        user_id TEXT, finger TEXT, sealed BLOB NOT NULL, PRIMARY KEY (user_id, finger)
+        user_id TEXT, finger TEXT, {_SEALED}, PRIMARY KEY (user_id, finger)
     ) STRICT;
-    CREATE TABLE memory (name TEXT PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+    CREATE TABLE memory (name TEXT PRIMARY KEY, {_SEALED}) STRICT;
     CREATE TABLE audit (
         position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time REAL NOT NULL,
         kind TEXT NOT NULL, actor TEXT NOT NULL, user_id TEXT, why TEXT NOT NULL,
@@ -61,7 +65,8 @@ def create_file(path: Path, sealer: Sealer) -> None:
     with closing(Database(draft)) as database, database.connection() as connection:
         connection.executescript(_TABLES)
         connection.execute(
-            "INSERT INTO memory VALUES ('key', ?)", [sealer.seal(b"", "value", "key")]
+            "INSERT INTO memory (name, sealed) VALUES ('key', ?)",
+            [sealer.seal(b"", "value", "key")],
         )
         connection.commit()
     draft.rename(path)

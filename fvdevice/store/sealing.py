@@ -1,6 +1,7 @@
 """Keys, and values encrypted so that each opens only in the place that it was written for."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ _TAG_BYTES = 16
 
 T = TypeVar("T")
 
+_decoder = cache(msgpack.Decoder)
+
 
 class BrokenSeal(Exception):
     """The bytes were altered, or were sealed under another key or for another place."""
@@ -26,10 +29,8 @@ class Sealer:
         self._cipher = AESGCM(key)
 
     def seal(self, value: object, *place: object) -> bytes:
-        # The nonce goes last, so that the beginning of a sealed value is of no use even with the
-        # key: the beginning is the part that SQLite copies from page to page.
         nonce = os.urandom(_NONCE_BYTES)
-        return self._cipher.encrypt(nonce, msgpack.encode(value), msgpack.encode(place)) + nonce
+        return nonce + self._cipher.encrypt(nonce, msgpack.encode(value), msgpack.encode(place))
 
     def open(self, sealed: Any, kind: type[T], *place: object) -> T:
         """`sealed` is whatever a database returned."""
@@ -37,11 +38,12 @@ class Sealer:
             raise BrokenSeal(*place)
         try:
             plain = self._cipher.decrypt(
-                sealed[-_NONCE_BYTES:], sealed[:-_NONCE_BYTES], msgpack.encode(place)
+                sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], msgpack.encode(place)
             )
         except InvalidTag:
             raise BrokenSeal(*place) from None
-        return msgpack.decode(plain, type=kind)
+        value: T = _decoder(kind).decode(plain)  # type: ignore[arg-type]
+        return value
 
 
 def create_key(path: Path) -> None:

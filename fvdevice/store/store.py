@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -89,7 +90,8 @@ class Store:
         """Everyone, and everyone who was removed."""
         with self._database.connection() as connection:
             rows = connection.execute("SELECT user_id, sealed FROM people").fetchall()
-            return [self._rows.open_entry(user, sealed) for user, sealed in sorted(rows)]
+            rows.sort(key=itemgetter(0))
+            return [self._rows.open_entry(user, sealed) for user, sealed in rows]
 
     def entry(self, user: str) -> Entry:
         with self._database.connection() as connection:
@@ -219,7 +221,7 @@ class Store:
     def remember(self, name: str, value: bytes) -> None:
         with self._database.transaction() as connection:
             sealed = self._sealer.seal(value, "value", name)
-            connection.execute("REPLACE INTO memory VALUES (?, ?)", [name, sealed])
+            connection.execute("REPLACE INTO memory (name, sealed) VALUES (?, ?)", [name, sealed])
 
     def forget(self, *names: str) -> None:
         with self._database.transaction() as connection:
