@@ -135,7 +135,7 @@ def test_missing_and_busy(tmp_path, device, board):
 
 def test_forbidden(device):
     port, user = os.path.realpath(device.link), os.geteuid()
-    os.chmod(port, 0)
+    device.link.chmod(0)
     os.seteuid(user or 65534)
     try:
         assert reason(lambda: SerialBoard(port)) == "board_forbidden"

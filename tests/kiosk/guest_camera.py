@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,7 +126,7 @@ def test_a_stall_is_named_in_a_second_and_then_it_opens_again():
 
 
 def test_unplug_and_replug():
-    descriptors = len(os.listdir("/proc/self/fd"))
+    descriptors = len(list(Path("/proc/self/fd").iterdir()))
     with camera() as opened:
         subprocess.run(["v4l2-ctl", "-d", DEVICE, "-c", "disconnect=1"])
         assert read_until_fault(opened)[0] == "camera_missing"
@@ -133,4 +134,4 @@ def test_unplug_and_replug():
     shell("modprobe -r vivid && modprobe vivid && udevadm settle")
     with camera() as opened:
         opened.read()
-    assert len(os.listdir("/proc/self/fd")) == descriptors
+    assert len(list(Path("/proc/self/fd").iterdir())) == descriptors
