@@ -103,8 +103,15 @@ def load_config(path: Path | None = None) -> Config:
         )
     config = read_settings(path, Config)
     folder = path.absolute().parent
+    addresses = [
+        f"ipc://{folder / address.removeprefix('ipc://')}" if "ipc://" in address else address
+        for address in structs.astuple(config.sockets)
+    ]
     return structs.replace(
-        config, state_dir=folder / config.state_dir, keys_dir=folder / config.keys_dir
+        config,
+        state_dir=folder / config.state_dir,
+        keys_dir=folder / config.keys_dir,
+        sockets=SocketsConfig(*addresses),
     )
 
 

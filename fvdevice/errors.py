@@ -1,12 +1,12 @@
 """The three ways in which something can fail, each with its exit status."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 class Problem(Exception):
     """`reason` is a stable word for programs; the message tells a person what to do next."""
 
-    exit_status: ClassVar[int]
+    exit_status: ClassVar[Literal[1, 2, 3]]
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)

@@ -1,0 +1,160 @@
+"""A client of the daemon: asks it things, and listens to what it publishes."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from fvdevice.api.addresses import endpoint
+from fvdevice.api.keys import ClientKey, read_key
+from fvdevice.api.messages import LIFE_MS, Done, Failed, Progress, Working, now_ms
+from fvdevice.api.requests import Request
+from fvdevice.config import Config, SocketsConfig
+from fvdevice.errors import BadInput, Refused, Unavailable
+
+_REPLIES = msgspec.json.Decoder(Working | Progress | Done | Failed)
+_PROBLEMS = {kind.exit_status: kind for kind in (Refused, BadInput, Unavailable)}
+_RECONNECT_MS = 20
+_CONNECTION_TRIES = 5  # enough to bridge the moment in which a revocation renews the sockets
+
+
+class Client:
+    """Holds no connection of its own, so threads can share it and it outlives any daemon."""
+
+    def __init__(self, key_path: Path, sockets: SocketsConfig | None = None) -> None:
+        self._key_path = key_path
+        self._key = read_key(key_path, ClientKey)
+        self._sockets = sockets or SocketsConfig()
+
+    @classmethod
+    def from_config(cls, config: Config, key_name: str) -> Self:
+        return cls(config.secret(f"{key_name}.key"), config.sockets)
+
+    def request(
+        self,
+        request: Request,
+        on_progress: Callable[[dict[str, Any]], object] = lambda _: None,
+        *,
+        patience_s: float = 10.0,
+    ) -> dict[str, Any]:
+        """Returns the result, or raises a Problem. `patience_s` bounds the daemon's silence.
+
+        Each request has a connection to itself. So none is delivered late to a daemon that has
+        restarted, and leaving early, by an exception or by dying, cancels it.
+        """
+        request = msgspec.structs.replace(request, id=request.id or secrets.token_hex(8))
+        with self._socket(zmq.DEALER) as socket, closing(_Link(socket)) as link:
+            self._connect(socket, self._sockets.requests)
+            socket.send(msgspec.json.encode(request))
+            while True:
+                match self._next_reply(link, patience_s):
+                    case Progress(data=data):
+                        on_progress(data)
+                    case Done(data=data):
+                        return data
+                    case Failed(status=status, reason=reason, message=message):
+                        raise _PROBLEMS[status](reason, message)
+
+    def _next_reply(self, link: "_Link", patience_s: float) -> object:
+        heard = link.wait(patience_s)
+        if isinstance(heard, bytes):
+            return _REPLIES.decode(heard)
+        if heard == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            message = f"The daemon does not list the key {self._key_path}. See `fvdevice keys`."
+            raise Refused("key_refused", message)
+        if heard == zmq.EVENT_CONNECT_RETRIED:
+            trouble = "is not running. Start it with `fvdevice run` or `systemctl start fvdevice`"
+        elif heard is None:
+            trouble = "does not answer. Look at its log"
+        else:
+            trouble = f"hung up. Try again, and check that {self._key_path} was made for it"
+        raise Unavailable("no_daemon", f"The daemon at {self._sockets.requests} {trouble}.")
+
+    def listen(self, feed: Literal["verdicts", "prompts"]) -> "Subscription":
+        def subscribe() -> zmq.Socket[bytes]:
+            socket = self._socket(zmq.SUB)
+            socket.subscribe(b"")
+            self._connect(socket, getattr(self._sockets, feed))
+            return socket
+
+        return Subscription(subscribe)
+
+    def _socket(self, kind: int) -> zmq.Socket[bytes]:
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+        socket.linger = 0
+        socket.reconnect_ivl = _RECONNECT_MS
+        socket.curve_publickey = self._key.public.encode()
+        socket.curve_secretkey = self._key.secret.encode()
+        socket.curve_serverkey = self._key.device_public.encode()
+        return socket
+
+    @staticmethod
+    def _connect(socket: zmq.Socket[bytes], address: str) -> None:
+        try:
+            socket.connect(endpoint(address))
+        except zmq.ZMQError as error:
+            socket.close()
+            message = f"{address!r} is not an address. Write it like tcp://127.0.0.1:7450."
+            raise BadInput("bad_address", message) from error
+
+
+class _Link:
+    """A request's socket, watched so that a refusal or an absent daemon is known at once."""
+
+    def __init__(self, socket: zmq.Socket[bytes]) -> None:
+        self._socket = socket
+        self._tries = 0
+        self._monitor = socket.get_monitor_socket(
+            zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_DISCONNECTED,
+            f"inproc://monitor-{secrets.token_hex(8)}",
+        )
+
+    def wait(self, patience_s: float) -> bytes | int | None:
+        """A reply, or the event that ends all hope of one, or None after silence."""
+        while zmq.select([self._socket, self._monitor], [], [], patience_s)[0]:
+            if self._socket.poll(0):
+                return self._socket.recv()
+            event = recv_monitor_message(self._monitor)["event"]
+            self._tries += 1
+            if event != zmq.EVENT_CONNECT_RETRIED or self._tries >= _CONNECTION_TRIES:
+                return event
+        return None
+
+    def close(self) -> None:
+        if not self._socket.closed:
+            self._socket.disable_monitor()
+        self._monitor.close(0)
+
+
+class Subscription:
+    """One feed's messages, as JSON. A silent connection is replaced by a new one."""
+
+    def __init__(self, subscribe: Callable[[], zmq.Socket[bytes]]) -> None:
+        self._subscribe = subscribe
+        self._socket = subscribe()
+        self._heard_ms = now_ms()
+
+    def receive(self, timeout_s: float) -> bytes | None:
+        if self._socket.poll(round(timeout_s * 1000)):
+            self._heard_ms = now_ms()
+            return self._socket.recv()
+        # ZeroMQ does not come back after a refused key, nor notice a cable that was pulled.
+        if now_ms() - self._heard_ms > LIFE_MS:
+            self._socket.close()
+            self._socket = self._subscribe()
+            self._heard_ms = now_ms()
+        return None
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
