@@ -1,0 +1,54 @@
+"""What the screen and the lamp show in each state."""
+
+import math
+from typing import Any
+
+from fvdevice.access.state import SAMPLES_NEEDED, Answer, Enrolling, Maintaining, State
+from fvdevice.hardware.board import Lamp
+
+ANSWER_STAYS_S = 2.0
+_LAMPS = {
+    "hold_still": Lamp.BUSY,
+    **dict.fromkeys(("welcome", "sample_taken", "enrolled"), Lamp.GOOD),
+    **dict.fromkeys(("refused", "try_again", "wait", "sample_refused", "not_enrolled"), Lamp.BAD),
+}
+
+
+def prompt(state: State, now: float) -> dict[str, Any]:
+    """The fields of a `Prompt` message."""
+    answer = _answer(state, now)
+    fields = {
+        "show": answer.show,
+        "hint": answer.hint,
+        "name": answer.name,
+        "base": state.base,
+        "tip": state.tip,
+        "placement": state.answered,
+        "wait_s": math.ceil(state.lockout.wait_s(now)),
+    }
+    if isinstance(job := state.job, Enrolling):
+        taken = len(job.samples)
+        fields |= {"name": job.user, "samples_taken": taken, "samples_needed": SAMPLES_NEEDED}
+    return fields
+
+
+def lamp(show: str) -> Lamp:
+    return _LAMPS.get(show, Lamp.OFF)
+
+
+def _answer(state: State, now: float) -> Answer:
+    if state.fault:
+        return Answer("out_of_order", now)
+    if isinstance(state.job, Maintaining):
+        return Answer("maintenance", now)
+    if state.attempt:
+        return Answer("hold_still", now)
+    if state.answer and now - state.answer.at < ANSWER_STAYS_S:
+        return state.answer
+    if state.lockout.wait_s(now) and not isinstance(state.job, Enrolling):
+        return Answer("wait", now)
+    if state.spent:
+        return Answer("lift", now)
+    if state.base and state.tip:
+        return Answer("hold_still", now)
+    return Answer("push_further" if state.base or state.tip else "place", now)

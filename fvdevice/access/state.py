@@ -1,0 +1,191 @@
+"""The values of the state machine: its state, what it is told, and what it orders."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fvdevice.access import events
+from fvdevice.access.lockout import Lockout
+from fvdevice.api.messages import Outcome, Show
+from fvdevice.errors import Problem
+from fvdevice.vein.sample import Poor, Sample
+
+SAMPLES_NEEDED = 3
+
+
+# A job is a client's claim on the scanner. There is at most one.
+
+
+@dataclass(frozen=True)
+class Verifying:
+    number: int
+    user: str
+    request_id: str
+
+
+@dataclass(frozen=True)
+class Enrolling:
+    number: int
+    user: str
+    samples: tuple[Sample, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return len(self.samples) == SAMPLES_NEEDED
+
+
+@dataclass(frozen=True)
+class Maintaining:
+    number: int
+
+
+Job = Verifying | Enrolling | Maintaining
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A placement being scanned. It serves the job that was open when the finger came."""
+
+    placement: int
+    seated_at: float
+    job: Verifying | Enrolling | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the person at the scanner was last told."""
+
+    show: Show
+    at: float
+    hint: str | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    lockout: Lockout
+    hardware_fault: str | None = "starting"
+    people_fault: str | None = None
+    base: bool = False
+    tip: bool = False
+    spent: bool = True  # whatever lies on the scanner has to be lifted first
+    job: Job | None = None
+    attempt: Attempt | None = None
+    answer: Answer | None = None
+    answered: int = 0  # the last placement that got an answer
+
+    @property
+    def fault(self) -> str | None:
+        return self.people_fault or self.hardware_fault
+
+
+# What a sample turned out to be.
+
+
+@dataclass(frozen=True)
+class Recognised:
+    user: str
+    finger: str
+    name: str
+    card: int | None = None
+    duress: bool = False
+
+
+@dataclass(frozen=True)
+class Rejected:
+    reason: str
+    user: str | None = None  # for the audit log only
+
+
+Finding = Recognised | Rejected | Poor | Sample  # a Sample: fit to be enrolled
+
+
+# Events, besides the scanner's.
+
+
+@dataclass(frozen=True)
+class Judged:
+    placement: int
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class PeopleFault:
+    """Why the record of people cannot be relied on, or None once it can again."""
+
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class JobEnded:
+    number: int
+    succeeded: bool = False
+
+
+@dataclass(frozen=True)
+class Tick:
+    pass
+
+
+Event = (
+    events.HardwareUp
+    | events.HardwareDown
+    | events.Position
+    | events.Seated
+    | events.Scanned
+    | Judged
+    | PeopleFault
+    | Job
+    | JobEnded
+    | Tick
+)
+
+
+# Effects.
+
+
+@dataclass(frozen=True)
+class Scan:
+    placement: int
+
+
+@dataclass(frozen=True)
+class Judge:
+    attempt: Attempt
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Announce:
+    """Audit a verdict, then publish it."""
+
+    attempt: Attempt
+    outcome: Outcome
+    reason: str
+    finding: Recognised | Rejected | None = None
+
+
+@dataclass(frozen=True)
+class Tell:
+    """Report progress to a job's owner."""
+
+    number: int
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Commit:
+    job: Enrolling
+
+
+@dataclass(frozen=True)
+class Maintain:
+    number: int
+
+
+@dataclass(frozen=True)
+class Abort:
+    number: int
+    problem: Problem
+
+
+Effect = Scan | Judge | Announce | Tell | Commit | Maintain | Abort
