@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.unit import Unit
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,6 +16,14 @@ def sdumla():
     if not folder:
         pytest.skip("set FVDEVICE_SDUMLA to the finger-vein folder of SDUMLA-HMT")
     return Path(folder).absolute()
+
+
+@pytest.fixture
+def unit(tmp_path):
+    """A running simulated unit with nobody enrolled."""
+    with Unit(tmp_path / "unit") as unit:
+        unit.start()
+        yield unit
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fvdevice.cli.common import Group, report
+from fvdevice.cli.common import Group, key_option, report
 from fvdevice.errors import BadInput, Problem
 
 # Heading -> module -> verbs. A verb's module is imported only when it is called for.
@@ -77,6 +77,7 @@ class _Verbs(Group):
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@key_option
 @click.version_option(package_name="fvdevice")
 def main() -> None:
     """A finger-vein scanner that guards a door.

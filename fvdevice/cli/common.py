@@ -52,6 +52,17 @@ def group(function: Callable[..., Any]) -> Group:
     return click.group(cls=Group)(function)
 
 
+key_option = click.option(
+    "--key",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="FVDEVICE_KEY",
+    show_envvar=True,
+    expose_value=False,
+    callback=_remember,
+    help="The client's key file, if not the unit's own.",
+)
+
+
 def wants_json() -> bool:
     return "json" in click.get_current_context().meta
 
@@ -68,10 +79,12 @@ def configuration() -> "Config":
 
 
 def client(*key_names: str) -> "Client":
-    """A connection to the daemon under the first of these keys that is at hand, else admin's."""
+    """A client under --key, else under the first of these keys that is at hand, else admin's."""
     from fvdevice.api.client import Client
 
     config = configuration()
+    if key := click.get_current_context().meta.get("key"):
+        return Client(key, config.sockets)
     name = next((name for name in key_names if config.secret(f"{name}.key").exists()), "admin")
     return Client.from_config(config, name)
 
@@ -87,6 +100,12 @@ def emit(record: dict[str, Any], text: str | None) -> None:
         click.echo(json.dumps(record, default=str, allow_nan=False))
     elif text is not None:
         click.echo(printable(text))
+
+
+def emit_all(records: list[dict[str, Any]], describe: Callable[[dict[str, Any]], str]) -> None:
+    """Many results that are all at hand, in one write."""
+    lines = map(json.dumps if wants_json() else describe, records)
+    click.echo(printable("".join(f"{line}\n" for line in lines)), nl=False)
 
 
 def say(text: str) -> None:

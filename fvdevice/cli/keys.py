@@ -1,0 +1,83 @@
+"""`keys`: who may connect."""
+
+from typing import Any
+
+import click
+
+from fvdevice.cli.common import configuration, emit, group, operator
+
+
+@group
+def keys() -> None:
+    """Add, list and revoke the keys of clients.
+
+    These work on the unit's keys folder, with the daemon up or down.
+
+    \b
+    A role allows:
+      door        verdicts, health and verification
+      screen      prompts, which every role may hear
+      technician  calibrate, leds, sensors, capture and live
+      admin       all of that, and enrolling and changing people
+    """
+
+
+@keys.command
+@click.argument("name")
+@click.option(
+    "--role",
+    required=True,
+    type=click.Choice(["door", "screen", "technician", "admin"], case_sensitive=False),
+    help="What the key allows.",
+)
+@click.option("--why", default="", help="For the audit log.")
+def add(name: str, role: Any, why: str) -> None:
+    """Make a key, and print the file to hand to its client.
+
+    \b
+    Example:
+      fvdevice keys add lobby-controller --role door
+    """
+    from fvdevice.api.keys import add_key
+
+    path = add_key(configuration().keys_dir, name, role)
+    emit({"name": name, "role": role, "path": path}, str(path))
+    _audit("key_add", why, key=name, role=role)
+
+
+@keys.command("list")
+def list_() -> None:
+    """List the keys that are let in."""
+    from msgspec import structs
+
+    from fvdevice.api.keys import listed_keys
+
+    for key in listed_keys(configuration().keys_dir):
+        emit(structs.asdict(key), f"{key.name:24} {key.role:11} {key.public}")
+
+
+@keys.command
+@click.argument("name")
+@click.option("--why", default="", help="For the audit log.")
+def revoke(name: str, why: str) -> None:
+    """Shut a key out, and cut its open connections.
+
+    Other clients lose their connections for a moment too, and return by themselves.
+
+    \b
+    Example:
+      fvdevice keys revoke lobby-controller --why "controller replaced"
+    """
+    from fvdevice.api.keys import revoke_key
+
+    revoke_key(configuration().keys_dir, name)  # first: a full disk must not keep a key alive
+    emit({"name": name, "revoked": True}, f"Revoked {name}.")
+    _audit("key_revoke", why, key=name)
+
+
+def _audit(kind: str, why: str, **detail: Any) -> None:
+    from fvdevice.store.store import Store
+
+    config = configuration()
+    with Store.open(config.store_path, config.secret("store.key")) as store:
+        store.record(kind, operator(), why=why, **detail)

@@ -1,0 +1,184 @@
+"""The service thread: feeds the state machine, and carries out its effects."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import structs
+
+from fvdevice.access.enrolment import next_sample_hint
+from fvdevice.access.events import HardwareDown, HardwareUp, ScannerEvent, TaskEnded, TaskProgress
+from fvdevice.access.machine import step
+from fvdevice.access.prompt import lamp, prompt
+from fvdevice.access.state import (
+    Abort,
+    Announce,
+    Commit,
+    Effect,
+    Enrolling,
+    Event,
+    Finding,
+    JobEnded,
+    Judge,
+    Judged,
+    Maintain,
+    PeopleFault,
+    Scan,
+    State,
+    Tell,
+    Tick,
+    Verifying,
+)
+from fvdevice.api.maintenance import Task
+from fvdevice.api.messages import HEARTBEAT_S, Health, Prompt
+from fvdevice.api.requests import Clock, Status
+from fvdevice.api.server import AnyRequest, Caller, Server
+from fvdevice.capture.scanner import Scanner
+from fvdevice.daemon.condition import Condition
+from fvdevice.daemon.desk import Desk
+from fvdevice.daemon.herald import Herald
+from fvdevice.daemon.inbox import Inbox
+from fvdevice.daemon.roster import Roster
+from fvdevice.errors import Problem
+from fvdevice.store.faults import StoreFault
+from fvdevice.store.store import Store
+from fvdevice.vein.sample import Poor
+
+FAILURES = "failures"
+_TICK_S = 0.1
+_NEWCOMER_WAITS_S = 0.02
+
+
+@dataclass
+class Service:
+    state: State
+    inbox: Inbox[ScannerEvent]
+    server: Server
+    scanner: Scanner
+    store: Store
+    roster: Roster
+    condition: Condition
+    desk: Desk
+    herald: Herald
+    _events: deque[Event] = field(default_factory=deque)
+    _beaten_at: float = 0.0
+
+    def turn(self) -> None:
+        """One pass: wait a moment, deal with all that has come, and say how things stand."""
+        timeout_s = _NEWCOMER_WAITS_S if self.server.newcomer else _TICK_S
+        for caller, request in self.server.poll(timeout_s):
+            self._serve(caller, request)
+        fault = self.condition.people_fault(time.monotonic())
+        self._feed(PeopleFault(fault) if fault != self.state.people_fault else Tick())
+        for event in self.inbox.drain():
+            self._hear(event)
+        self._show(time.monotonic())
+
+    def _serve(self, caller: Caller, request: AnyRequest) -> None:
+        if isinstance(request, Status):
+            self.server.answer(caller, self.condition.status(self.state, time.monotonic()))
+        elif isinstance(request, Clock):
+            self.server.answer(caller, structs.asdict(self.server.clock()))
+        else:
+            try:
+                job = self.desk.accept(caller, request, time.monotonic())
+            except Problem as problem:
+                self.server.answer(caller, problem)
+            else:
+                self._feed(job or Tick())
+
+    def _hear(self, event: ScannerEvent) -> None:
+        match event:
+            case TaskProgress(number, data):
+                self.desk.tell(number, data)
+            case TaskEnded(number, result):
+                self.condition.people_fault(time.monotonic())  # a change shows before its reply
+                self._finish(number, result)
+                self._feed(Tick())
+            case HardwareUp() | HardwareDown():
+                self._feed(event)
+                self.condition.hardware(event)
+            case _:
+                self._feed(event)
+
+    def _show(self, now: float) -> None:
+        beat = now - self._beaten_at >= (_NEWCOMER_WAITS_S if self.server.newcomer else HEARTBEAT_S)
+        if beat:
+            self._beaten_at, self.server.newcomer = now, False
+            for number, problem in self.desk.lapsed(now):
+                self._abort(number, problem)
+        shown = prompt(self.state, now)
+        self.scanner.show(lamp(shown["show"]))
+        self.herald.condition(Prompt, shown, again=beat)
+        self.herald.condition(Health, self.condition.health(self.state), again=beat)
+
+    def _feed(self, event: Event) -> None:
+        """Steps through the event, and through those that its effects give rise to."""
+        self._events.append(event)
+        while self._events:
+            failures = self.state.lockout.failures
+            self.state, effects = step(self.state, self._events.popleft(), time.monotonic())
+            for effect in effects:
+                self._perform(effect)
+            if self.state.lockout.failures != failures:
+                try:
+                    self.store.remember(FAILURES, b"%d" % self.state.lockout.failures)
+                except StoreFault as fault:
+                    self._store_failed(fault)
+
+    def _perform(self, effect: Effect) -> None:
+        match effect:
+            case Scan(placement):
+                self.scanner.scan(placement)
+            case Judge(attempt):
+                try:
+                    self._events.append(Judged(attempt.placement, self._judge(effect)))
+                except StoreFault as fault:
+                    self._store_failed(fault)
+            case Announce():
+                self._announce(effect)
+            case Tell(number, data):
+                self.desk.tell(number, data)
+            case Commit(job):
+                self.desk.commit(job)
+            case Maintain(number):
+                task = self.desk.tickets[number].request
+                assert isinstance(task, Task)
+                self.scanner.maintain(number, task)
+            case Abort(number, problem):
+                self._abort(number, problem)
+
+    def _judge(self, judge: Judge) -> Finding:
+        job, sample = judge.attempt.job, judge.sample
+        self.herald.quality(sample.quality)
+        if isinstance(job, Enrolling):
+            hint = next_sample_hint(job.samples, sample)
+            return Poor(hint) if hint else sample
+        return self.roster.recognise(sample, job.user if job else None)
+
+    def _announce(self, announce: Announce) -> None:
+        try:
+            verdict = self.herald.verdict(announce)
+        except StoreFault as fault:
+            verdict = self.herald.unaudited_fault(announce, fault.reason)
+            self._store_failed(fault)
+        job = announce.attempt.job
+        if isinstance(job, Verifying) and verdict.outcome in ("match", "no_match", "locked_out"):
+            told = {"outcome": verdict.outcome, "reason": verdict.reason, "user": verdict.user}
+            self._finish(job.number, told)
+        elif isinstance(job, Verifying):
+            self.desk.tell(job.number, {"hint": verdict.reason})
+
+    def _store_failed(self, fault: StoreFault) -> None:
+        self.condition.store_failed(fault, time.monotonic())
+        self._events.append(PeopleFault(fault.reason))
+
+    def _abort(self, number: int, problem: Problem) -> None:
+        if (ticket := self.desk.tickets.get(number)) and isinstance(ticket.request, Task):
+            self.scanner.cancel(number)
+        self._finish(number, problem)
+
+    def _finish(self, number: int, result: dict[str, Any] | Problem) -> None:
+        self.desk.answer(number, result)
+        self._events.append(JobEnded(number, succeeded=not isinstance(result, Problem)))
