@@ -1,4 +1,4 @@
-"""The technician's tasks. Each borrows the scanner until it ends, or until `seconds` have passed."""
+"""The technician's tasks. Each borrows the scanner for at most its `seconds`."""
 
 from typing import Annotated
 
@@ -24,10 +24,16 @@ class SetLeds(Maintenance, frozen=True, kw_only=True, tag="set_leds"):
     seconds: LitSeconds = 10.0
 
 
+class LedsOff(Maintenance, frozen=True, kw_only=True, tag="leds_off"):
+    """Puts the LEDs out. Unlike the others, it ends a task that is under way."""
+
+    seconds: LitSeconds = 10.0
+
+
 class SweepLeds(Maintenance, frozen=True, kw_only=True, tag="sweep_leds"):
     """Lights each LED in turn, and reports what the camera sees."""
 
-    level: Level = 48
+    level: Level = 16
     seconds: LitSeconds = 30.0
 
 
@@ -50,4 +56,4 @@ class LiveView(Maintenance, frozen=True, kw_only=True, tag="live_view"):
     seconds: LitSeconds = 30.0
 
 
-Task = Calibrate | SetLeds | SweepLeds | WatchSensors | CaptureFrame | LiveView
+Task = Calibrate | SetLeds | LedsOff | SweepLeds | WatchSensors | CaptureFrame | LiveView

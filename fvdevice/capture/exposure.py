@@ -66,5 +66,6 @@ def solve(response: Floats, wanted: Floats, max_level: int) -> Levels:
     for _ in range(20):
         for zone in range(ZONES):
             levels[zone] = min(max(levels[zone] + lacking(zone) / main[zone][zone], 0), max_level)
-        boost = min(max(boost + sum(map(lacking, range(ZONES))) / sum(auxiliary), 0), max_level)
+        if boost or max(levels) == max_level:
+            boost = min(max(boost + sum(map(lacking, range(ZONES))) / sum(auxiliary), 0), max_level)
     return tuple(round(level) for level in [*levels, boost, boost])

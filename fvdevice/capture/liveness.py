@@ -6,12 +6,13 @@ cancels out and the light's own shape is left. Some plausible scanner must expla
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 import cv2
 import numpy as np
 
-from fvdevice.capture.optics import SPILL, STRIPS, ZONES, Floats, Levels, Mask, Optics, View, reach
+from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Floats, Levels, Mask, Optics, View
 from fvdevice.hardware.board import LEDS
 
 HIGHEST_RATIO = 2.4
@@ -28,22 +29,29 @@ class Scanners:
     powers: Floats  # (n, 1): the camera's tone curve
 
 
-def _plausible(spill: float, unevenness: float, dead: float, gamma: float) -> Scanners:
+@lru_cache(maxsize=2)
+def plausible(optics: Optics, worn: bool) -> Scanners:
+    """Scanners like this one. A `worn` one may have a failing LED, or an unmeasured tone curve."""
     rng, n = np.random.default_rng(0), 3000
-    centres = np.arange(ZONES) + 0.5 + rng.uniform(-0.1, 0.1, (n, ZONES))
-    width = SPILL * spill ** rng.uniform(-1, 1, (n, 1, 1))
-    gains = unevenness ** rng.uniform(-1, 1, (n, ZONES, 1))
-    failing = np.flatnonzero(rng.random(n) < dead)
-    gains[failing, failing % ZONES] *= np.maximum(rng.uniform(-0.5, 0.5, (len(failing), 1)), 0)
-    haze = rng.uniform(0.005, 0.12, (n, 1, 1)) * reach(centres, 3 * width)
-    light = (gains * (reach(centres, width) + haze)).transpose(0, 2, 1)
+    spill, unevenness, gamma = (1.7, 1.5, 2.3) if worn else (1.3, 1.3, 1.0)
+    stretch = spill ** rng.uniform(-1, 1, (n, 1))
+    haze = rng.uniform(0, 0.12, (n, 1))
+    light = np.empty((n, STRIPS, ZONES))
+    for led, profile in enumerate(optics.profiles[:ZONES]):
+        centre = ALONG[profile.argmax()]
+        reach = (ALONG - centre - rng.uniform(-0.1, 0.1, (n, 1))) / stretch
+        beam = sum(
+            share * np.interp(centre + reach / wider, ALONG, profile)
+            for share, wider in ((1, 1), (haze, 3))
+        )
+        gain = unevenness ** rng.uniform(-1, 1, (n, 1))
+        if worn:
+            failing = slice(led, None, 2 * ZONES)
+            gain[failing] *= rng.uniform(-0.5, 0.5, gain[failing].shape).clip(0)
+        light[..., led] = gain * beam
     powers = np.minimum(gamma ** rng.uniform(-1, 1, (n, 1)), 1)
     shares = light / light.sum(axis=2, keepdims=True)
     return Scanners(shares.astype(np.float32), powers.astype(np.float32))
-
-
-SOUND = _plausible(spill=1.3, unevenness=1.3, dead=0, gamma=1)
-WORN = _plausible(spill=1.7, unevenness=1.5, dead=0.4, gamma=2.3)
 
 
 def even_light(level: int) -> Levels:
@@ -92,7 +100,7 @@ def likeness(first: View, last: View, finger: Mask) -> float:
     usable = (finger & ~first.clipped & ~last.clipped).astype(np.uint8)
     inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
     a, b = (_veins(view)[inside] for view in (first, last))
-    return float(a @ b / max(np.sqrt((a @ a) * (b @ b)), 1e-9))
+    return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
 
 
 def _veins(view: View) -> Floats:

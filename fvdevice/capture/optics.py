@@ -20,6 +20,7 @@ Levels = tuple[int, ...]
 
 ZONES = 4
 STRIPS = 16
+ALONG = (np.arange(STRIPS) + 0.5) * ZONES / STRIPS  # the middle of each strip, in zones
 VIEW_PX = 160  # along the finger: enough to meter and to see veins, and quick
 CLIPPED = 232  # video-range cameras end at 235
 SPILL = 0.55  # an LED's reach along the finger (sigma, in zones), until it has been measured
@@ -51,7 +52,7 @@ class Optics:
     def assumed(cls, camera: CameraConfig) -> "Optics":
         """A scanner built as the wiring table has it, with a camera that keeps honest time."""
         profiles = np.full((LEDS, STRIPS), 0.25)
-        profiles[:ZONES] = reach(np.arange(ZONES) + 0.5, SPILL)
+        profiles[:ZONES] = np.exp(-0.5 * ((ALONG - np.arange(ZONES)[:, None] - 0.5) / SPILL) ** 2)
         exposure_s = camera.exposure_us / 1e6 if camera.exposure_us else 1 / camera.fps
         return cls(camera.tip, 0.0, exposure_s, profiles)
 
@@ -83,8 +84,7 @@ class Optics:
     def view(self, lit: Pixels, unlit: Floats) -> View:
         """`unlit` is the small picture of the same scene with the LEDs off."""
         seen = self.small(grey(lit))
-        light = 255 * (np.maximum(seen - unlit, 0) / 255) ** self.gamma
-        return View(light, seen >= CLIPPED)
+        return View(linear(seen - unlit, self.gamma), seen >= CLIPPED)
 
     def find_finger(self, view: View) -> Mask:
         """The finger's pixels inside the window; failing an outline, the window's middle third."""
@@ -124,7 +124,10 @@ def grey(pixels: Pixels) -> Floats:
     return np.multiply(pixels, 255 / np.iinfo(pixels.dtype).max, dtype=np.float32)
 
 
-def reach(centres: Floats, spill: Floats | float) -> Floats:
-    """(..., STRIPS): the light along the window from LEDs at `centres`. Lengths are in zones."""
-    strips = (np.arange(STRIPS) + 0.5) * ZONES / STRIPS
-    return np.asarray(np.exp(-0.5 * ((strips - centres[..., None]) / spill) ** 2))
+def linear(light: Floats, gamma: float) -> Floats:
+    """Grey levels above black, with the camera's tone curve undone."""
+    return np.asarray(255 * (np.maximum(light, 0) / 255) ** gamma)
+
+
+def png(picture: Pixels) -> bytes:
+    return cv2.imencode(".png", picture)[1].tobytes()

@@ -75,12 +75,12 @@ class Rig:
         self.pause(self._exposed_by(self._current) - time.monotonic())
         return self.light(levels, slack_s)
 
-    def collect(self, order: Order) -> Frame:
-        """The latest frame made wholly under that light."""
+    def collect(self, order: Order, after: Frame | None = None) -> Frame:
+        """The latest frame made wholly under that light, waiting for one later than `after`."""
         deadline = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline:
             frames = self.frames()
-            if frame := self._made_under(order, frames):
+            if (frame := self._made_under(order, frames)) and frame is not after:
                 return frame
             if order is not self._current and frames[-1].exposed_at > order.until:
                 order = self.order(order.levels, order.slack_s)
@@ -117,9 +117,10 @@ class Rig:
         while (left_s := end - time.monotonic()) > 0:
             self.wait(left_s)
 
-    def await_sensors(self, closed: bool, deadline: float) -> bool:
-        """Whether both sensors came to be closed (or both open) in time."""
-        while not (sensors := self.board.sensors()).base == sensors.tip == closed:
+    def await_sensors(self, wanted: Callable[[int], bool], seconds: float) -> bool:
+        """Whether the number of closed sensors came to be as `wanted` in time."""
+        deadline = time.monotonic() + seconds
+        while not wanted((sensors := self.board.sensors()).base + sensors.tip):
             if time.monotonic() > deadline:
                 return False
             self.wait()

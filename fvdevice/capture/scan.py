@@ -70,7 +70,7 @@ def photograph(rig: Rig, rng: Random, level: int, careful: bool) -> Capture:
 
     order = rig.order(correct(optics, levels, reading, max_level) or levels, slack_s)
     answers = [(c.levels, optics.view(rig.collect(c).pixels, floor)) for c in challenges]
-    scanners = liveness.WORN if careful else liveness.SOUND
+    scanners = liveness.plausible(optics, worn=careful)
     live = liveness.misfit(optics, finger, level, first, answers, scanners) < liveness.TOLERANCE
 
     corrections = 1

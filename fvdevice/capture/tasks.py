@@ -1,29 +1,26 @@
-"""The technician's tasks, as the scanner thread carries them out. None of them identifies anyone."""
+"""The technician's tasks, as the scanner thread does them. None of them identifies anyone."""
 
 import time
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import SystemRandom
-from typing import Any
 
 import cv2
 import numpy as np
 
 from fvdevice.api import maintenance
+from fvdevice.capture.calibrate import Record, calibrate
 from fvdevice.capture.exposure import TARGET, Reading, correct, meter
 from fvdevice.capture.liveness import even_light
-from fvdevice.capture.optics import Floats, Levels, View, grey
+from fvdevice.capture.optics import Floats, Levels, View, grey, png
 from fvdevice.capture.rig import Rig
 from fvdevice.capture.scan import FIRST_LEVEL, scan
 from fvdevice.config import Config
 from fvdevice.errors import Refused
 from fvdevice.hardware.board import DARK, LEDS
 from fvdevice.vein.frame import Unusable
-from fvdevice.vein.pictures import Pixels
 from fvdevice.vein.sample import Poor, Sample, stages, take_sample
-
-Record = dict[str, Any]
 
 _SWEEP_STEP_S = 0.4  # long enough to be seen through a telephone's camera
 _THUMBNAIL_PX = 72
@@ -41,9 +38,11 @@ def perform(bench: Bench, task: maintenance.Task) -> Record:
     end = time.monotonic() + task.seconds - min(0.5, task.seconds / 4)
     match task:
         case maintenance.Calibrate():
-            raise Refused("unavailable", "Calibration has not landed yet.")
+            return calibrate(bench.config, bench.rig, bench.progress)
         case maintenance.SetLeds():
             return _hold(bench, task.levels, _floor(bench.rig), end)
+        case maintenance.LedsOff():
+            return {"levels": list(bench.rig.light(DARK).levels)}
         case maintenance.SweepLeds():
             return _sweep(bench, task.level)
         case maintenance.WatchSensors():
@@ -60,7 +59,7 @@ def _hold(bench: Bench, levels: Levels, floor: Floats, end: float) -> Record:
     while True:
         view = rig.optics.view(rig.collect(order).pixels, floor)
         record = _exposure(order.levels, _meter(rig, view))
-        if not any(levels) or time.monotonic() >= end:
+        if time.monotonic() >= end:
             return record
         bench.progress(record)
         rig.pause(min(_SWEEP_STEP_S, end - time.monotonic()))
@@ -92,8 +91,8 @@ def _watch_sensors(bench: Bench, end: float) -> Record:
 
 def _capture(bench: Bench, wait: bool, end: float) -> Record:
     if wait:
-        bench.progress({"prompt": "Place a finger on the scanner."})
-        if not bench.rig.await_sensors(True, end - 2):
+        bench.progress({"text": "Place a finger on the scanner."})
+        if not bench.rig.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
             message = "No finger came. Place one, or use --now to go without the sensors."
             raise Refused("no_finger", message)
     capture, result = scan(bench.rig, SystemRandom())
@@ -105,7 +104,7 @@ def _capture(bench: Bench, wait: bool, end: float) -> Record:
     return {
         **_exposure(capture.levels, capture.reading),
         **_quality(result),
-        "pictures": {name: _png(picture) for name, picture in pictures.items()},
+        "pictures": {name: b64encode(png(picture)).decode() for name, picture in pictures.items()},
     }
 
 
@@ -128,7 +127,7 @@ def _live(bench: Bench, end: float) -> Record:
             return record
         scale = _THUMBNAIL_PX / max(view.light.shape)
         small = cv2.resize(view.light, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        bench.progress(record | {"thumbnail": small.astype(int).tolist()})
+        bench.progress(record | {"thumbnail": np.minimum(small, 255).astype(int).tolist()})
         better = correct(optics, levels, reading, rig.board.info.max_level) or levels
         levels = better if any(better) else even_light(1)
 
@@ -151,7 +150,3 @@ def _quality(result: Sample | Poor) -> Record:
     if isinstance(result, Poor):
         return {"quality": None, "hint": result.hint}
     return {"quality": round(result.quality, 3), "hint": None}
-
-
-def _png(picture: Pixels) -> str:
-    return b64encode(cv2.imencode(".png", picture)[1].tobytes()).decode()

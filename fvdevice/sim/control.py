@@ -100,7 +100,7 @@ class SimControl:
             raise Unavailable("daemon_unavailable", message) from error
         if rejection:
             raise BadInput(rejection.reason, rejection.message)
-        return status  # type: ignore[no-any-return]
+        return status
 
 
 @contextmanager

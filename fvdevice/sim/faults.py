@@ -25,7 +25,7 @@ FAULTS = {
     "another_board": Fault("the board is exchanged for one with another serial number"),
     "dead_led": Fault("an LED gives no light", _LEDS),
     "weak_led": Fault("an LED gives a third of its light", _LEDS),
-    "miswired_led": Fault("an LED's wire is exchanged with the next one's", _LEDS[:-1]),
+    "miswired_led": Fault("an LED's wire is exchanged with the next one's", _LEDS[:4]),
     "stuck_sensor": Fault("a sensor stays closed", _SENSORS),
     "dead_sensor": Fault("a sensor stays open", _SENSORS),
     "banding": Fault("slow PWM draws drifting bands"),

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fvdevice.config import CameraConfig
+from fvdevice.sim.pictures import pointing
 from fvdevice.vein.pictures import Pixels
 
 Floats = NDArray[np.floating[Any]]
@@ -23,7 +24,6 @@ BLACK = 4.0
 EMPTY, DIFFUSER = 600.0, 130.0  # grey levels under nominal light
 _READ_NOISE, _ELECTRONS_PER_GREY = 0.7, 80.0
 _MAP_PX = 32
-_TURNS = {"right": 0, "up": 1, "left": 2, "down": 3}
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Scene:
         shape = camera.height_px, camera.width_px
         self._noise = rng.standard_normal(2 * shape[0] * shape[1], np.float32)
         self._black = BLACK + 0.3 * self._fresh_noise()
-        smears = np.random.default_rng(1).standard_normal((240, 320), np.float32)
-        smears = cv2.GaussianBlur(smears, (0, 0), 3)
+        specks = np.random.default_rng(1).standard_normal((240, 320), np.float32)
+        smears = cv2.GaussianBlur(specks, (0, 0), 3)
         self._smears = cv2.resize(smears / smears.std(), self._size, interpolation=cv2.INTER_CUBIC)
 
     def fit(self, picture: Pixels) -> Floats:
@@ -86,7 +86,7 @@ class Scene:
         )
 
     def _spread(self, light: Floats) -> Floats:
-        turned = np.ascontiguousarray(np.rot90(light, _TURNS[self._tip]), np.float32)
+        turned = pointing(light.astype(np.float32), self._tip)
         return np.asarray(cv2.resize(turned, self._size, interpolation=cv2.INTER_CUBIC).clip(0))
 
     def _fresh_noise(self) -> Floats:

@@ -62,7 +62,7 @@ class World:
         """Changes what lies on the window (see `Scene.render`), leaving the sensors as they are."""
         with self._lock:
             self._things.append((time.monotonic(), thing))
-            if isinstance(thing, np.ndarray):
+            if thing is not EMPTY:
                 self._last_finger = thing
 
     def place(self, thing: Floats | float) -> None:
@@ -151,7 +151,7 @@ class World:
                 return self._frozen
             lit = any(light != DARK for light in lights)
             self._lit_frames = self._lit_frames + 1 if lit else 0
-            if self._has("glowing_screen") and isinstance(thing, np.ndarray):
+            if self._has("glowing_screen") and thing is not EMPTY:
                 return self._render(thing, _NOMINAL)
             if not lit:
                 return self._render(thing, DARK) if self._build.stray_level else self._darkness()

@@ -1,0 +1,192 @@
+"""`sim`: the hands of someone at a simulated scanner."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fvdevice.cli.common import client, configuration, emit, group, key_option
+from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.sim.faults import FAULTS
+
+if TYPE_CHECKING:
+    from fvdevice.sim.control import SimControl, Status
+
+
+@group
+def sim() -> None:
+    """Work a simulated scanner: place fingers, break things.
+
+    \b
+    Examples:
+      fvdevice sim fingers people              write pictures of synthetic fingers
+      fvdevice sim place people/person-1/right-index/4.png
+      fvdevice sim fault dead_led 2
+    """
+
+
+@sim.command()
+@key_option
+@click.argument(
+    "files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, dir_okay=False)
+)
+@click.option(
+    "--synthetic",
+    metavar="N",
+    multiple=True,
+    type=click.IntRange(0, 10**9),
+    help="Place synthetic finger N, in a new pose each time. May be repeated.",
+)
+@click.option(
+    "--tip",
+    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    help="Where the fingertip points in the FILEs, if not as camera.tip says.",
+)
+@click.option("--hold", is_flag=True, help="Leave the finger there, until `sim lift`.")
+def place(files: tuple[str, ...], synthetic: tuple[int, ...], tip: Any, hold: bool) -> None:
+    """Put each picture on the scanner as a finger, wait for the result, and lift it.
+
+    Exit status: 1 if any picture did not match, 3 if any met a fault.
+
+    \b
+    Examples:
+      fvdevice sim place alice-4.png stranger.bmp
+      fvdevice sim place --synthetic 1 --synthetic 2
+      fvdevice sim place --hold --synthetic 1      for `fvdevice live` to look at
+    """
+    from fvdevice.sim.placing import visiting
+
+    if not (files or synthetic) or (hold and len(files) + len(synthetic) > 1):
+        raise click.UsageError("Give FILEs or --synthetic N; with --hold, only one.")
+    control, pictures = _control(), _pictures(files, synthetic, tip)
+    if hold:
+        _show(control.place(next(pictures)[1]))
+        return
+    status = 0
+    with visiting(control, client()) as visitor:
+        for image, picture in pictures:
+            try:
+                result = visitor.present(picture)
+            except BadInput as problem:
+                raise BadInput(problem.reason, f"{image}: {problem}") from problem
+            outcome, detail = result["outcome"], result["user"] or result["reason"]
+            text = f"{image}: {outcome} ({detail}) in {result['latency_ms']:.0f} ms"
+            emit({"image": image, **result}, text)
+            if outcome != "match" and result["reason"] not in ("sample_taken", "enrolled"):
+                status = max(status, (Unavailable if outcome == "fault" else Refused).exit_status)
+    sys.exit(status)
+
+
+def _pictures(
+    files: tuple[str, ...], seeds: tuple[int, ...], tip: Any
+) -> Iterator[tuple[str, bytes]]:
+    from fvdevice.api.enrolling import read_images
+
+    camera_tip = configuration().camera.tip
+    for name in files:
+        (picture,) = read_images([Path(name)])
+        if tip not in (None, camera_tip):
+            from fvdevice.sim.pictures import turned
+
+            picture = turned(picture, tip, camera_tip)
+        yield name, picture
+    for seed in seeds:
+        from fvdevice.sim.pictures import new_pose, turned
+
+        yield f"synthetic-{seed}", turned(new_pose(seed), "right", camera_tip)
+
+
+@sim.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--people", default=5, show_default=True, type=click.IntRange(1, 100_000))
+@click.option("--samples", default=6, show_default=True, type=click.IntRange(1, 100))
+def fingers(folder: Path, people: int, samples: int) -> None:
+    """Write pictures of synthetic fingers, as DIR/person-N/right-index/1.png and so on.
+
+    Person N has the finger that `sim place --synthetic N` places. Needs no daemon.
+
+    \b
+    Example:
+      fvdevice sim fingers people && fvdevice enroll --folder people
+    """
+    from fvdevice.sim.pictures import write_fingers
+
+    for written in write_fingers(folder, people, samples):
+        emit({"folder": written, "pictures": samples}, f"{written}: {samples} pictures")
+
+
+@sim.command()
+def lift() -> None:
+    """Take away whatever lies on the scanner.
+
+    \b
+    Example:
+      fvdevice sim lift
+    """
+    _show(_control().lift())
+
+
+@sim.command()
+@click.argument("sensors", nargs=-1, type=click.Choice(["base", "tip"], case_sensitive=False))
+def touch(sensors: tuple[str, ...]) -> None:
+    """Close the named position sensors, and open the others.
+
+    \b
+    Example:
+      fvdevice sim touch base      a finger pushed in only half way
+    """
+    _show(_control().touch("base" in sensors, "tip" in sensors))
+
+
+@sim.command()
+def status() -> None:
+    """Show the LEDs, the lamp and the faults that are on.
+
+    \b
+    Example:
+      fvdevice sim status --json
+    """
+    _show(_control().status())
+
+
+_FAULT_LIST = "\b\nFaults:\n" + "\n".join(
+    f"  {name:17} {fault.effect}" + f" ({' '.join(fault.parts)})" * any(fault.parts)
+    for name, fault in FAULTS.items()
+)
+
+
+@sim.command(epilog=_FAULT_LIST)
+@click.argument("name", required=False)
+@click.argument("part", required=False)
+@click.option("--off", is_flag=True, help="Mend this fault, or with no NAME all of them.")
+def fault(name: str | None, part: str | None, off: bool) -> None:
+    """Break something, until it is mended or the daemon stops.
+
+    \b
+    Examples:
+      fvdevice sim fault dead_led 2
+      fvdevice sim fault camera_unplugged
+      fvdevice sim fault --off
+    """
+    if not (name or off):
+        raise click.UsageError("Name a fault, or give --off. `--help` lists the faults.")
+    control = _control()
+    for each in [name.lower().replace("-", "_")] if name else FAULTS:
+        after = control.fault(each, not off, part and part.lower())
+    _show(after)
+
+
+def _control() -> "SimControl":
+    from fvdevice.sim.control import SimControl
+
+    return SimControl(configuration())
+
+
+def _show(status: "Status") -> None:
+    levels, faults = " ".join(map(str, status.levels)), ", ".join(status.faults) or "none"
+    emit(
+        {"ok": True, "levels": status.levels, "lamp": status.lamp, "faults": status.faults},
+        f"LEDs: {levels}. Lamp: {status.lamp}. Faults: {faults}.",
+    )
