@@ -31,6 +31,9 @@ share() {
     mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 $1 "/new$2"
 }
 @SHARES@
+bin=/new/usr/local/bin
+mkdir /new/.upper /new/.work
+mount -t overlay -o lowerdir=$bin,upperdir=/new/.upper,workdir=/new/.work overlay $bin
 cp -a /skeleton/. /new
 mkdir -p /new/dev /new/proc /new/sys /new/run /new/var/tmp /new/tmp
 chmod 1777 /new/tmp /new/var/tmp
@@ -92,6 +95,7 @@ class Machine:
 
     def attempt(self, command, timeout_s=600):
         """The exit status and the output."""
+        print(f"{time.strftime('%X')} $ {command}")
         line = f"sh -c {shlex.quote(command)} </dev/null; echo {END.decode()}$?\n"
         self._qemu.stdin.write(line.encode())
         self._qemu.stdin.flush()
@@ -143,7 +147,7 @@ def _initramfs(folder, shares):
 
     (root / "modules").mkdir()
     version = next((KERNEL / "lib/modules").iterdir()).name
-    listing = f"/sbin/modprobe -d {KERNEL} -S {version} -a -D virtio_pci 9pnet_virtio 9p"
+    listing = f"/sbin/modprobe -d {KERNEL} -S {version} -a -D virtio_pci 9pnet_virtio 9p overlay"
     lines = subprocess.check_output(listing.split(), text=True).splitlines()
     modules = dict.fromkeys(line.split()[1] for line in lines if line.startswith("insmod"))
     for order, module in enumerate(modules):
