@@ -1,7 +1,7 @@
 """What an administrator can do to a person."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType, structs, to_builtins
 from fvdevice.errors import BadInput
 from fvdevice.store.audit import Event, new_event
 from fvdevice.store.migration import code_version, up_to_date
-from fvdevice.store.records import Finger, Person, Record
+from fvdevice.store.records import Entry, Finger, Person, Record
 
 MAX_PICTURE_BYTES = 16_000
 
@@ -53,6 +53,9 @@ class Update(Struct, frozen=True):
 
 Change = Enrol | Remove | Update
 
+# Given a way to look up a user's latest entry: the records to write, and their audit records.
+Proposal = Callable[[Callable[[str], Entry]], tuple[list[Record], list[Event]]]
+
 
 def erases_person(change: Change) -> bool:
     """Such a change needs nothing of the old samples, so it works even if they are damaged."""
@@ -67,7 +70,7 @@ def changed(record: Record, change: Change) -> Record:
     if person is None:
         raise BadInput("unknown_user", f"Nobody has the id {change.user!r}. See `users list`.")
     if isinstance(change, Update):
-        return structs.replace(record, entry=entry.then(structs.replace(person, **change.fields())))
+        return record.under(entry.then(structs.replace(person, **change.fields())))
     if change.finger is None:
         return Record(entry.then(None))
     if change.finger not in person.fingers:
@@ -75,11 +78,7 @@ def changed(record: Record, change: Change) -> Record:
             "unknown_finger", f"{change.user!r} has no {change.finger} enrolled. See `users list`."
         )
     kept = {name: finger for name, finger in person.fingers.items() if name != change.finger}
-    return Record(
-        entry.then(structs.replace(person, fingers=kept)),
-        {name: record.samples[name] for name in kept},
-        record.code_version,
-    )
+    return record.under(entry.then(structs.replace(person, fingers=kept)))
 
 
 def _enrolled(record: Record, change: Enrol) -> Record:

@@ -7,6 +7,7 @@ from datetime import date
 from msgspec import Struct
 
 MARK_BYTES = 16
+BATCH_SAMPLES = 48  # about 1 MB: bulk work writes no more at a time, as a verdict may be waiting
 
 
 class Finger(Struct, frozen=True, gc=False):
@@ -39,6 +40,15 @@ class Entry(Struct, frozen=True, gc=False):
     def mark(self) -> bytes:
         return self.history[-MARK_BYTES:]
 
+    @property
+    def fingers(self) -> Mapping[str, Finger]:
+        return self.person.fingers if self.person else {}
+
+    @property
+    def weight(self) -> int:
+        """What it counts for in a batch."""
+        return 1 + sum(finger.samples for finger in self.fingers.values())
+
     def includes(self, other: "Entry") -> bool:
         """Whether this is the same version as `other`, or a later one."""
         return other.mark in self.history
@@ -68,6 +78,11 @@ class Record(Struct, frozen=True):
     samples: Mapping[str, list[tuple[bytes, bytes]]] = {}
     code_version: int = 0
 
-    @property
-    def size_bytes(self) -> int:
-        return sum(len(code) + len(picture) for s in self.samples.values() for code, picture in s)
+    def under(self, entry: Entry) -> "Record":
+        """These samples, for a version of the person that has the same fingers or fewer."""
+        return Record(
+            entry, {name: self.samples[name] for name in entry.fingers}, self.code_version
+        )
+
+    def __repr__(self) -> str:  # no samples in a log or a traceback
+        return f"Record({self.entry.user!r})"

@@ -25,14 +25,14 @@ class Rows:
 
     def codes(self, connection: sqlite3.Connection, entry: Entry) -> tuple[int, Codes]:
         """The code version, and the codes."""
-        if not (entry.person and entry.person.fingers):
+        if not entry.fingers:
             return 0, {}
         query = "SELECT sealed FROM codes WHERE user_id = ?"
         (sealed,) = connection.execute(query, [entry.user]).fetchone() or [None]
         return self.sealer.open(sealed, tuple[int, Codes], "codes", entry.user, entry.mark)
 
     def pictures(self, connection: sqlite3.Connection, entry: Entry, finger: str) -> list[bytes]:
-        if not (entry.person and finger in entry.person.fingers):
+        if finger not in entry.fingers:
             return []
         query = "SELECT sealed FROM pictures WHERE user_id = ? AND finger = ?"
         (sealed,) = connection.execute(query, [entry.user, finger]).fetchone() or [None]

@@ -17,7 +17,8 @@ from fvdevice.store.rows import Codes, Rows
 from fvdevice.store.schema import check_file, create_file, load_sealer
 from fvdevice.store.sealing import Sealer, create_key
 
-# While this is remembered, a site collects the audit log, and has it up to the record named.
+# Names of remembered values: the site that this unit has joined, and the last record it collected.
+SITE = "site"
 AUDIT_COLLECTED = "audit_collected"
 
 _PAGE = 200
@@ -205,13 +206,14 @@ class Store:
 
         It works in short transactions and may take seconds in all. Returns how many went.
         """
-        collected = self.recall(AUDIT_COLLECTED)
-        deleted = self.audit.prune(
-            time.time() - keep_days * 86_400,
-            spare_from=None if collected is None else collected.decode(),
-        )
+        spare_from = self.last_collected() if self.recall(SITE) else None
+        deleted = self.audit.prune(time.time() - keep_days * 86_400, spare_from=spare_from)
         self._after_writing(deleted > 0)
         return deleted
+
+    def last_collected(self) -> str:
+        """The id of the last audit record that the site has; empty if it has none."""
+        return (self.recall(AUDIT_COLLECTED) or b"").decode()
 
     def recall(self, name: str) -> bytes | None:
         with self._database.connection() as connection:

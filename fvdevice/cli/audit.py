@@ -1,0 +1,84 @@
+"""`audit`."""
+
+import os
+import sys
+import unicodedata
+from pathlib import Path
+
+import click
+
+from fvdevice.cli.common import command, configuration, emit, needs_extra, wants_json
+
+
+@command
+@click.option("--since", metavar="TIME", help="2027-01-31, 2027-01-31T08:30, or ago: 30m, 12h, 7d.")
+@click.option("--until", metavar="TIME", help="As --since. A date takes in that whole day.")
+@click.option("--user", help="Only records about this user.")
+@click.option("--kind", help="Such as verdict, enrol, update, remove, backup or restore.")
+@click.option("--outcome", help="Only verdicts with this outcome, such as match or no_match.")
+@click.option("--actor", help="Only what this administrator or client did.")
+@click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
+@click.option("--site", is_flag=True, help="Read the site's log, which has every door's records.")
+@click.option(
+    "--csv",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write a new CSV file that is safe in a spreadsheet; - for standard output.",
+)
+def audit(
+    since: str | None,
+    until: str | None,
+    user: str | None,
+    kind: str | None,
+    outcome: str | None,
+    actor: str | None,
+    last: int | None,
+    site: bool,
+    csv: Path | None,
+) -> None:
+    """Show or export the log of verdicts and changes.
+
+    Oldest first, in local time. Records go after audit.keep_days, 90 by default.
+
+    \b
+    Examples:
+      fvdevice audit --last 20
+      fvdevice audit --user alice --since 7d
+      fvdevice audit --outcome no_match --since 2027-01-01 --until 2027-01-31 --csv january.csv
+    """
+    from fvdevice.store.audit import Filter
+    from fvdevice.store.export import as_line, as_record, parse_time, write_csv
+    from fvdevice.store.store import Store
+
+    if csv == Path("-") and wants_json():
+        raise click.UsageError("Standard output takes --json or --csv -, but not both.")
+    wanted = Filter(
+        since=None if since is None else parse_time(since),
+        before=None if until is None else parse_time(until, end_of_day=True),
+        kind=kind and kind.lower().replace("enroll", "enrol"),
+        actor=actor,
+        user=user and unicodedata.normalize("NFC", user),
+        outcome=outcome and outcome.lower(),
+    )
+    config = configuration()
+    with Store.open(config.store_path, config.secret("store.key")) as store:
+        if site:
+            with needs_extra("site"):
+                from fvdevice.store.site.joining import search_audit
+            found = search_audit(store, config, wanted, last)
+        else:
+            found = ((config.device, event) for event in store.audit.search(wanted, last))
+        records = (as_record(device, event) for device, event in found)
+        if csv is None:
+            for record in records:
+                emit(record, None if wants_json() else as_line(record))
+        elif csv == Path("-"):
+            write_csv(sys.stdout, records)
+        else:
+            descriptor = os.open(csv, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            try:
+                with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+                    count = write_csv(file, records)
+            except BaseException:
+                csv.unlink()  # part of a log would pass for the whole
+                raise
+            emit({"ok": True, "file": csv, "records": count}, f"Wrote {count} records to {csv}.")

@@ -1,0 +1,142 @@
+"""A connection to PostgreSQL that reconnects, never hangs, and gives each failure a name."""
+
+import os
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+
+from fvdevice.errors import Unavailable
+from fvdevice.store.site.membership import Address
+
+PATIENCE_S = 5.0
+BULK_PATIENCE_S = 30.0
+
+_SETTINGS = """
+    SET lock_timeout = '3s';
+    SET idle_in_transaction_session_timeout = '15s';  -- a unit that dies frees its lock
+    SET default_transaction_isolation = 'read committed';
+    SET synchronous_commit = on;
+    SET enable_seqscan = off;  -- whatever the statistics say, a poll must not read everyone
+    SET jit = off;
+"""
+
+
+class Link:
+    """For one thread at a time."""
+
+    def __init__(self, address: Address, password: str) -> None:
+        self._address = address
+        self._password = password
+        self._connection: psycopg.Connection[Any] | None = None
+        self._in_transaction = False
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def run(
+        self, query: str, values: Sequence[object] = (), patience_s: float = PATIENCE_S
+    ) -> list[Any]:
+        assert self._connection or not self._in_transaction, "a transaction cannot reconnect"
+        try:
+            connection = self._connection or self._connect()
+            with _cut_off_after(patience_s, connection):
+                cursor = connection.execute(query, values or None, binary=bool(values))
+                return cursor.fetchall() if cursor.description else []
+        except psycopg.Error as error:
+            self.close()
+            raise self._name(error) from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One inside another is part of it."""
+        if self._in_transaction:
+            yield
+            return
+        self.run("BEGIN")
+        self._in_transaction = True
+        try:
+            yield
+        except BaseException:
+            self.close()  # the one way to roll back that cannot itself fail
+            raise
+        finally:
+            self._in_transaction = False
+        try:
+            self.run("COMMIT", patience_s=BULK_PATIENCE_S)
+        except Unavailable:
+            raise Unavailable(
+                "site_unreachable",
+                f"The site's database, {self._address}, was lost just as it took the change. "
+                "When it is back, look whether the change was made.",
+            ) from None
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        address = self._address
+        with os.fdopen(os.memfd_create("ca"), "wb", buffering=0) as ca:  # libpq wants a file
+            ca.write(address.ca_pem or b"")
+            self._connection = psycopg.connect(
+                host=address.host,
+                port=address.port,
+                dbname=address.database,
+                user=address.user,
+                password=self._password,
+                sslmode="verify-full" if address.ca_pem else "prefer",
+                sslrootcert=f"/proc/self/fd/{ca.fileno()}" if address.ca_pem else None,
+                gssencmode="disable",  # it would take the place of TLS
+                connect_timeout=3,
+                client_encoding="utf8",
+                application_name="fvdevice",
+                autocommit=True,
+                prepare_threshold=None,
+            )
+        self.run(_SETTINGS)
+        return self._connection
+
+    def _name(self, error: psycopg.Error) -> Unavailable:
+        said = " ".join(str(error.diag.message_primary or error).split())
+        if isinstance(error, errors.LockNotAvailable):
+            return Unavailable("site_busy", "Another unit is making a long change. Try again soon.")
+        if isinstance(error, errors.UndefinedTable):
+            return no_site(self._address)
+        if isinstance(error, psycopg.OperationalError):
+            return Unavailable(
+                "site_unreachable",
+                f"The site's database, {self._address}, cannot be reached, so people cannot be "
+                f"changed. Check the server, the network and the password. ({said})",
+            )
+        return Unavailable(
+            "site_refused",
+            f"The site's database, {self._address}, refused: {said}. Check that its user owns it.",
+        )
+
+
+def no_site(address: Address) -> Unavailable:
+    return Unavailable(
+        "site_missing",
+        f"{address} holds no site. Make one with `fvdevice site init`, or restore a dump of it.",
+    )
+
+
+@contextmanager
+def _cut_off_after(seconds: float, connection: psycopg.Connection[Any]) -> Iterator[None]:
+    """A frozen server still acknowledges packets, so no timeout of libpq or TCP ends the wait."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+    with socket.socket(fileno=os.dup(connection.fileno())) as line:
+        timer = threading.Timer(seconds, cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()

@@ -1,0 +1,60 @@
+"""How long ago a unit's copy was last known to be right, across restarts and clock changes."""
+
+import math
+import time
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct, msgpack
+
+from fvdevice.store.store import Store
+
+AGE = "site_age"
+
+
+class Moment(Struct, frozen=True):
+    boot: str
+    uptime_s: float
+    wall_s: float
+
+
+def now() -> Moment:
+    return Moment(_boot(), time.clock_gettime(time.CLOCK_BOOTTIME), time.time())
+
+
+@cache
+def _boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+class Age(Struct, frozen=True):
+    """The copy was `seconds` old at `moment`."""
+
+    moment: Moment
+    seconds: float = 0.0
+    rebooted: bool = False  # since the copy was last right
+
+    def at(self, moment: Moment) -> "Age":
+        """Within one boot the uptime is exact. Across boots it is only a lower bound, and the
+        wall clock is believed when it says more; if that has gone back, the age is unknown."""
+        then = self.moment
+        wall_s = moment.wall_s - then.wall_s
+        if moment.boot != then.boot:
+            passed_s = max(moment.uptime_s, wall_s) if wall_s >= 0 else math.inf
+            return Age(moment, self.seconds + passed_s, rebooted=True)
+        passed_s = moment.uptime_s - then.uptime_s
+        if self.rebooted:  # a clock without a battery is often put right some time after the boot
+            passed_s = max(passed_s, wall_s)
+        return Age(moment, self.seconds + passed_s, self.rebooted)
+
+    def save(self, store: Store) -> None:
+        store.remember(AGE, msgpack.encode(self))
+
+
+def unknown_age() -> Age:
+    return Age(now(), math.inf)
+
+
+def load_age(store: Store) -> Age:
+    saved = store.recall(AGE)
+    return unknown_age() if saved is None else msgpack.decode(saved, type=Age)

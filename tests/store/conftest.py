@@ -1,0 +1,40 @@
+import pytest
+
+from tests.store.bench import Bench
+
+
+@pytest.fixture
+def benches(tmp_path):
+    made = []
+
+    def make(name):
+        made.append(Bench(tmp_path / name))
+        return made[-1]
+
+    yield make
+    for bench in made:
+        bench.store.close()
+
+
+@pytest.fixture
+def bench(benches):
+    return benches("lobby")
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    pytest.importorskip("psycopg", reason="needs the `site` extra")
+    from tests.store.postgres import BINARIES, Postgres
+
+    if BINARIES is None:
+        pytest.skip("needs Debian's postgresql")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def site(postgres, benches, tmp_path):
+    from tests.store.site import Site
+
+    with Site(postgres, benches, tmp_path / "site.key") as site:
+        yield site

@@ -1,0 +1,208 @@
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fvdevice.errors import BadInput
+from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.store.changes import Enrol, Remove, Update
+from fvdevice.store.faults import StoreFault
+from fvdevice.store.records import Entry
+from fvdevice.store.store import Store
+from fvdevice.vein import sample, template
+from tests.store.bench import enrol, samples
+
+
+def test_people_keep_their_fingers_and_facts(bench):
+    facts = {"name": "李 Ölçer", "last_day": date(2030, 1, 31), "card": 7, "enabled": False}
+    bench.do(enrol("zoë"), enrol("al"), Update("zoë", **facts), enrol("zoë", "x", duress=True))
+    with Store.open(*bench.paths) as store:
+        al, zoe = store.people()
+        assert store.pictures("zoë", "x") == [picture for _, picture in samples("zoë x")]
+    assert (al.user, al.enabled, al.name) == ("al", True, None)
+    assert {field: getattr(zoe, field) for field in facts} == facts
+    assert {name: f.duress for name, f in zoe.fingers.items()} == {"right-index": False, "x": True}
+    bench.do(Update("zoë", card=None), Remove("zoë", "x"))
+    zoe = bench.store.person("zoë")
+    assert (zoe.card, zoe.name, list(zoe.fingers)) == (None, "李 Ölçer", ["right-index"])
+    assert bench.store.pictures("zoë", "x") == []
+
+
+def test_someone_enrolled_under_a_removed_id_inherits_nothing(bench):
+    bench.do(enrol("al"), Update("al", card=7), Remove("al"), enrol("al", "left-index"))
+    person = bench.store.person("al")
+    assert (person.card, list(person.fingers)) == (None, ["left-index"])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (Remove("nobody"), "unknown_user"),
+        (Update("nobody", enabled=True), "unknown_user"),
+        (Remove("al", "left-ring"), "unknown_finger"),
+        (Enrol("al", "x", []), "bad_samples"),
+        (Enrol("al", "x", [(b"code", bytes(16_001))]), "bad_samples"),
+    ],
+)
+def test_a_refused_change_leaves_no_trace(bench, change, reason):
+    bench.do(enrol("al"))
+    with pytest.raises(BadInput) as refusal:
+        bench.do(change)
+    assert refusal.value.reason == reason
+    assert (bench.store.changes(1), len(bench.events())) == ((1, ()), 1)
+
+
+def test_changes_tell_a_gallery_what_another_process_wrote(bench):
+    bench.do(enrol("al"), enrol("bo"), enrol("cy"))
+    with Store.open(*bench.paths) as reader:
+        revision, everyone = reader.changes(0)
+        assert dict(everyone)["bo"] == {"right-index": [c for c, _ in samples("bo right-index")]}
+        bench.do(Remove("bo"), enrol("al", "x"))
+        revision, changed = reader.changes(revision)
+        assert {user: list(codes) for user, codes in changed} == {
+            "bo": [],
+            "al": ["right-index", "x"],
+        }
+        assert reader.changes(revision) == (revision, ())
+
+
+def test_writers_at_once_lose_nothing(bench):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(bench.do, [enrol("al", f"finger {n}") for n in range(20)]))
+    assert len(bench.store.person("al").fingers) == len(bench.events()) == 20
+
+
+def test_nothing_private_is_in_the_clear(bench):
+    bench.do(enrol("al"), Update("al", name="Alberta Quill", card=918273645))
+    bench.store.remember("lockout", b"a remembered secret")
+    code, picture = samples("al right-index")[0]
+    on_disk = bench.bytes_on_disk()
+    for private in (code[:16], picture[:16], b"Alberta", b"918273645", b"remembered secret"):
+        assert private not in on_disk
+    assert {path.stat().st_mode & 0o777 for path in bench.config.state_dir.iterdir()} == {0o600}
+    assert bench.paths[1].stat().st_mode & 0o777 == 0o600
+    assert "\\x" not in repr(enrol("al")) + repr(bench.store.read("al"))
+
+
+@pytest.mark.parametrize("table", ["people", "codes", "pictures"])
+@pytest.mark.parametrize("how", ["moved", "flipped", "deleted"])
+def test_an_altered_row_is_a_fault(bench, table, how):
+    bench.do(enrol("boss"), enrol("thief"))
+    [(own,), (other,)] = bench.sql(f"SELECT sealed FROM {table} ORDER BY user_id")
+    if how == "deleted":
+        bench.sql(f"DELETE FROM {table} WHERE user_id = 'boss'")
+    else:
+        forged = other if how == "moved" else own[:20] + bytes([own[20] ^ 1]) + own[21:]
+        bench.sql(f"UPDATE {table} SET sealed = ? WHERE user_id = 'boss'", forged)
+    with pytest.raises(StoreFault) as fault:
+        bench.store.check()
+    assert fault.value.reason == "store_damaged"
+
+
+def test_old_codes_put_back_are_a_fault(bench):
+    bench.do(enrol("al"), enrol("al", "x"))
+    [(old,)] = bench.sql("SELECT sealed FROM codes")
+    bench.do(Remove("al", "x"))
+    bench.sql("UPDATE codes SET sealed = ?", old)
+    with pytest.raises(StoreFault, match="codes of 'al'"):
+        list(bench.store.changes(0)[1])
+    bench.do(Remove("al"))
+    bench.store.check()
+
+
+def test_a_removed_users_bytes_are_gone_while_the_store_is_open(bench):
+    """Rows of many sizes, removed in any order, make SQLite move the others about."""
+    generator = random.Random(1)
+    users = [f"user {n}" for n in range(600)]
+    for user in users:
+        sizes = generator.choice([100, 1200, 1500]), generator.randrange(300, 5000)
+        bench.do(Enrol(user, "f", [tuple(map(generator.randbytes, sizes))]))
+    generator.shuffle(users)
+    for start in range(0, 500, 50):
+        gone = b""
+        for user in users[start : start + 50]:
+            for table in ("people", "codes", "pictures"):
+                gone += bench.sql(f"SELECT sealed FROM {table} WHERE user_id = ?", user)[0][0]
+            bench.do(Remove(user))
+        on_disk = np.frombuffer(bench.bytes_on_disk(), "<u8")
+        pieces = np.ndarray((len(gone) - 7,), "<u8", gone, strides=(1,))
+        words, pieces = np.sort(on_disk[on_disk != 0]), np.sort(pieces)
+        assert not (words.take(words.searchsorted(pieces), mode="clip") == pieces).any()
+
+
+def test_a_scrub_that_a_reader_held_up_is_made_good(bench, monkeypatch):
+    monkeypatch.setattr("fvdevice.store.store._SCRUB_PATIENCE_S", 0)
+    bench.do(enrol("al"))
+    [(sealed,)] = bench.sql("SELECT sealed FROM codes")
+    with bench.store._database.snapshot() as reader:
+        reader.execute("SELECT * FROM people").fetchall()
+        bench.do(Remove("al"))
+        assert sealed[-32:] in bench.bytes_on_disk()
+    bench.store.scrub()
+    assert sealed[-32:] not in bench.bytes_on_disk()
+
+
+def test_a_new_recogniser_rebuilds_its_codes_from_the_pictures(bench, monkeypatch):
+    packed = [sample.take_sample(synthetic_finger(5, n)).pack() for n in range(3)]
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(template, "CODE_VERSION", template.CODE_VERSION - 1)
+        bench.do(Enrol("al", "f", [(b"an old code", picture) for _, picture in packed]))
+        bench.do(Update("al", name="Al"))
+    before = bench.store.entry("al")
+
+    codes = dict(bench.store.changes(0)[1])["al"]["f"]
+    rebuilt = [template.Template.from_bytes(code) for code in codes]
+    same, other = (template.extract(synthetic_finger(seed, 3)) for seed in (5, 6))
+    assert min(template.compare(same, t) for t in rebuilt) > max(
+        template.compare(other, t) for t in rebuilt
+    )
+    assert bench.store.entry("al") == before
+    monkeypatch.setattr(sample, "rebuild", None)  # saved, and so never rebuilt twice
+    assert dict(bench.store.changes(0)[1])["al"]["f"] == codes
+
+
+def test_a_picture_that_gives_no_code_is_kept_for_a_later_recogniser(bench, monkeypatch):
+    def refuse(picture):
+        raise BadInput("no_veins", "")
+
+    bench.do(enrol("al"))
+    monkeypatch.setattr(template, "CODE_VERSION", 1000)
+    monkeypatch.setattr(sample, "rebuild", refuse)
+    assert dict(bench.store.changes(0)[1]) == {"al": {}}
+    monkeypatch.setattr(template, "CODE_VERSION", 1001)
+    monkeypatch.setattr(sample, "rebuild", lambda picture: b"new")
+    assert dict(bench.store.changes(0)[1]) == {"al": {"right-index": [b"new"] * 3}}
+
+
+def test_the_key_can_be_a_systemd_credential(bench, tmp_path):
+    bench.do(enrol("al"))
+    bench.paths[1].rename(tmp_path / "store.key")
+    assert bench.run("audit")[1][0]["error"] == "store_key"
+    assert bench.run("audit", CREDENTIALS_DIRECTORY=str(tmp_path))[1][0]["user"] == "al"
+
+
+def test_listing_people_does_not_import_numpy(bench):
+    bench.do(enrol("al"))
+    script = (
+        "import sys, pathlib; from fvdevice.store.directory import Store;"
+        "assert Store.open(*map(pathlib.Path, sys.argv[1:])).people();"
+        "assert not {'numpy', 'psycopg'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, *bench.paths], check=True)
+
+
+@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99), st.booleans()), max_size=12))
+def test_an_entry_includes_exactly_its_ancestors(steps):
+    entries, ancestors = [Entry("al")], [{0}]
+    for first, second, merges in steps:
+        first, second = first % len(entries), second % len(entries) if merges else 0
+        entries.append(entries[first].then(None, also=entries[second]))
+        ancestors.append(ancestors[first] | ancestors[second] | {len(ancestors)})
+    for entry, expected in zip(entries, ancestors, strict=True):
+        assert {n for n, other in enumerate(entries) if entry.includes(other)} == expected
