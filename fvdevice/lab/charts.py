@@ -63,6 +63,7 @@ def histograms(results: Sequence[Result]) -> bytes:
             axes.axvline(figures.threshold, color="black", ls="--", label="the door's threshold")
         axes.set_ylim(50 / max(figures.impostor_pairs, figures.genuine_pairs), 100)
         axes.set(title=figures.method, xlabel="Score", ylabel="% of pairs", yscale="log")
+        axes.locator_params("x", nbins=5)
         axes.yaxis.set(major_formatter=FuncFormatter(_plain), minor_formatter=NullFormatter())
     for axes in panels[len(results) :]:
         axes.remove()

@@ -50,7 +50,9 @@ def find_dataset(folder: Path) -> Dataset:
     found = sorted(_pictures(folder), key=_natural)
     in_sdumla = [p for p in found if _HAND.fullmatch(p.parent.name) and _SAMPLE.fullmatch(p.stem)]
     by_person = 2 * len(in_sdumla) > len(found)
-    paths = in_sdumla if by_person else [path for path in found if path.parent.name]
+    paths = (
+        in_sdumla if by_person else [p for p in found if p.parent.name or _SAMPLE.fullmatch(p.stem)]
+    )
     labels = _number(_finger(path, by_person) for path in paths)
     paths = [paths[index] for index in np.argsort(labels, kind="stable")]
     fingers = np.sort(labels)

@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import expit
 
-from fvdevice.lab.arrays import Floats
+from fvdevice.lab.arrays import Bools, Floats
 from fvdevice.lab.metrics import Trials
 from fvdevice.lab.yang.codes import FVCodes, cosine_distance
 
@@ -37,6 +37,11 @@ class Mass:
     def plausibility(self) -> Floats:
         """Of "same finger" (equation 18)."""
         return 1 - self.different
+
+    @property
+    def accepted(self) -> Bools:
+        """The chapter's decision, for a fused mass."""
+        return self.belief >= ENOUGH_BELIEF
 
 
 def combine(a: Mass, b: Mass) -> Mass:
@@ -72,11 +77,12 @@ class Witness:
 # In the order of FVCodes. Fitted by benchmarks/fusion.py on FV-USM, whose people are in neither
 # set that the fusion is measured on; so was the belief at which the two errors are equal.
 WITNESSES = (
-    Witness(0.06, 0.005, 0.9),
-    Witness(0.05, 0.005, 0.9),
-    Witness(0.14, 0.015, 0.6),
-    Witness(0.14, 0.015, 0.5),
+    Witness(0.0621, 0.00541, 0.892),
+    Witness(0.0558, 0.00445, 0.895),
+    Witness(0.1371, 0.01341, 0.693),
+    Witness(0.1432, 0.01346, 0.624),
 )
+ENOUGH_BELIEF = 0.054
 
 
 def fuse(

@@ -16,8 +16,8 @@ from fvdevice.lab.outline import prewitt_mask, unit_range
 SIZE = (100, 180)
 # The chapter gives neither window's size. W1 leaves out the finger's rim, and the base, where
 # the middle joint is often the brighter of the two.
-W1_WIDTH, W1_FROM, W1_TO = 0.6, 0.5, 0.9  # shares of the finger's width, and of the frame's length
-W2_WIDTH, W2_LENGTH = 0.8, 0.7
+W1_WIDTH, W1_FROM, W1_TO = 0.6, 0.5, 0.8  # shares of the finger's width, and of the frame's length
+W2_WIDTH, W2_LENGTH = 0.8, 0.6  # so W2 stays in the frame wherever the joint is found
 
 
 def from_frame(frame: Grey, outline: Callable[[Grey], Bools] = prewitt_mask) -> Floats:

@@ -8,6 +8,8 @@ from fvdevice.lab.arrays import Bools, Floats, Grey
 
 # (rows, columns): a step along each of the four lines through a pixel.
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+# A bend this slight is noise from the arithmetic, which would fill flat areas with dents.
+ROUNDING_ERROR = 1e-7
 
 
 def line_tracking(
@@ -18,6 +20,7 @@ def line_tracking(
     The thesis leaves out the number of walks and the chances in equation 3.4. Here a step looks
     left or right half of the time, up or down a quarter, and all round a quarter. With r = 1 the
     cross-section of equation 3.6 passes through the neighbour, so its depth can be tabled.
+    Algorithm 1 also counts a walk's random start; here only valley pixels count, as its text says.
     """
     grey = _Shifted(picture.astype(np.float32), width_px // 2)
     depth = np.zeros((3, 3, *picture.shape), np.float32)
@@ -41,7 +44,6 @@ def _walk(depth, starts, rng):  # type: ignore[no-untyped-def]
         up_down = 1 if rng.random() < 0.5 else -1
         deepest = 1.0
         while deepest > 0:
-            locus[y, x] += 1
             last_walk[y, x] = walk
             chance, deepest, next_y, next_x = rng.random(), 0.0, y, x
             for dy in range(-1, 2):
@@ -51,6 +53,7 @@ def _walk(depth, starts, rng):  # type: ignore[no-untyped-def]
                     if allowed and valley > deepest and last_walk[y + dy, x + dx] != walk:
                         deepest, next_y, next_x = valley, y + dy, x + dx
             y, x = next_y, next_x
+            locus[y, x] += deepest > 0
     return locus
 
 
@@ -60,8 +63,7 @@ def maximum_curvature(picture: Grey, mask: Bools, *, sigma_px: float = 3) -> Boo
     The thesis gives a sigma but not its use: it is the scale of the Gaussian derivatives.
     Equation 3.7 depends on the unit of brightness, which is taken as the whole range.
     """
-    # Less its mean, so that rounding errors do not make dents in a flat picture.
-    grey = (picture.astype(np.float32) - np.float32(picture.mean())) / 255
+    grey = picture.astype(np.float32) / 255
     kernels = _gaussian_derivatives(sigma_px)
     y, x, yy, xx, xy = (
         cv2.sepFilter2D(grey, -1, kernels[along], kernels[down], borderType=cv2.BORDER_REPLICATE)
@@ -72,7 +74,8 @@ def maximum_curvature(picture: Grey, mask: Bools, *, sigma_px: float = 3) -> Boo
         step_squared = dy * dy + dx * dx
         bend = (dy * dy * yy + 2 * dy * dx * xy + dx * dx * xx) / step_squared
         arc = 1 + (dy * y + dx * x) ** 2 / step_squared
-        _score_dents(np.pad(bend / (arc * np.sqrt(arc)) * mask, 1), dy, dx, centres)
+        curvature = bend / (arc * np.sqrt(arc)) * (mask & (bend > ROUNDING_ERROR))
+        _score_dents(np.pad(curvature, 1), dy, dx, centres)
     return binarise(connect_centres(centres)) & mask
 
 
