@@ -104,7 +104,9 @@ def _start_job(state: State, job: Job) -> Step:
     state = replace(state, job=job, answer=None)
     if isinstance(job, Maintaining):
         return replace(state, attempt=None), [Maintain(job.number)]
-    return state, [_progress(job, None)] if isinstance(job, Enrolling) else []
+    if isinstance(job, Enrolling):
+        return state, [_progress(job, None)]
+    return state, [Tell(job.number, {"hint": None})]
 
 
 def _end_job(state: State, ended: JobEnded, now: float) -> State:

@@ -108,8 +108,10 @@ def verify(user: str) -> None:
     """
     from fvdevice.api.requests import Verify
 
-    say("Place the finger on the scanner.")
-    result = client("door").request(Verify(user), lambda told: say(f"Try again: {told['hint']}."))
+    def guide(progress: dict[str, Any]) -> None:
+        say(f"Try again: {progress['hint']}." if progress["hint"] else "Place the finger.")
+
+    result = client("door").request(Verify(user), guide)
     emit(result, f"{result['outcome']} ({result['reason']})")
     sys.exit(0 if result["outcome"] == "match" else Refused.exit_status)
 

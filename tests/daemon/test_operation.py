@@ -1,0 +1,97 @@
+"""Faults, supervision and metrics, in a real daemon."""
+
+import resource
+import socket
+import sqlite3
+import urllib.request
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.daemon.watching import audit, open_door
+from tests.unit import Unit, picture, wait_for
+
+
+@pytest.mark.parametrize("fault", ["camera_unplugged", "board_unplugged"])
+def test_lost_hardware_is_a_fault_and_scanning_resumes_when_it_returns(unit, fault):
+    unit.enrol("alice", 1)
+    door = open_door(unit)
+    unit.control.place(picture(1))
+    unit.control.fault(fault)
+    reason = wait_for(lambda: unit.status()["fault"])
+    assert unit.cli("status").status == 3
+    assert unit.present(1)["outcome"] == "fault"
+    assert audit(unit, "fault")[0].why == reason
+    unit.control.fault(fault, False)
+    wait_for(lambda: unit.status()["ready"])
+    assert unit.present(2)["outcome"] == "no_match"
+    while door.next("verdict")["reason"] != "no_match":
+        assert door.seen[-1]["reason"] in ("fault", "retry")
+
+
+def test_a_full_disk_is_a_named_fault_with_a_shut_door(unit):
+    unit.enrol("alice", 1)
+    door = open_door(unit)
+    unlimited = resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE, (0, unlimited[1]))
+    assert unit.present(1)["outcome"] == "fault"
+    verdict = door.next("verdict")
+    assert (verdict["unlock"], verdict["user"]) == (False, None)
+    assert unit.status()["fault"] == verdict["detail"]
+    assert verdict["detail"].startswith("store_")
+    resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE, unlimited)
+    wait_for(lambda: unit.status()["ready"])
+    assert unit.present(1)["user"] == "alice"
+
+
+def test_codes_moved_to_another_user_admit_nobody_until_that_is_mended(unit):
+    unit.enrol("alice", 1)
+    unit.enrol("mallory", 2)
+    unit.stop()
+    with closing(sqlite3.connect(unit.config.store_path)) as database, database:
+        database.execute("DELETE FROM codes WHERE user_id = 'alice'")
+        database.execute("UPDATE codes SET user_id = 'alice'")
+    unit.start(ready=False)
+    assert unit.status()["fault"] == "store_damaged"
+    assert unit.present(2)["outcome"] == "fault"
+    for user in ("alice", "mallory"):
+        assert unit.cli("users", "remove", user).status == 0
+    wait_for(lambda: unit.status()["ready"])
+
+
+def test_systemd_is_told_and_no_core_can_be_dumped(tmp_path, monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, Unit(tmp_path) as unit:
+        systemd.bind(f"\0fvdevice-test-{id(unit)}")
+        systemd.settimeout(120)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@fvdevice-test-{id(unit)}")
+        monkeypatch.setenv("JOURNAL_STREAM", "1:1")
+        daemon, notices = unit.spawn("run"), []
+        while "STATUS=ready" not in notices:
+            notices += systemd.recv(4096).decode().split()
+        assert notices.index("READY=1") < notices.index("WATCHDOG=1")
+        limits = Path(f"/proc/{daemon.pid}/limits").read_text()
+        assert "Max core file size 0 0" in " ".join(limits.split())
+        daemon.terminate()
+        while systemd.recv(4096) != b"STOPPING=1":
+            pass
+        assert daemon.wait(30) == 0
+        assert unit.log().splitlines()[-1].startswith("<6>Stopped")
+
+
+def test_metrics_count_outcomes_and_name_nobody(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with Unit(tmp_path, f"metrics: {{port: {port}}}") as unit:
+        unit.start()
+        unit.enrol("alice", 1)
+        unit.present(1)
+        unit.control.fault("board_unplugged")
+        wait_for(lambda: unit.status()["fault"])
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+            text = page.read().decode()
+    assert 'fvdevice_verdicts_total{outcome="match",reason="recognised"} 1.0' in text
+    assert "fvdevice_latency_seconds_count 1.0" in text
+    assert "fvdevice_picture_quality_count 1.0" in text
+    assert 'fvdevice_faults_total{reason="board_' in text
+    assert "alice" not in text

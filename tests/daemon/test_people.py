@@ -1,0 +1,148 @@
+import unicodedata
+from datetime import date, timedelta
+
+import pytest
+
+from fvdevice.api.requests import RemoveUser, UpdateUser
+from fvdevice.daemon import roster
+from fvdevice.errors import BadInput, Refused
+from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.store.changes import Enrol, Remove, Update
+from fvdevice.store.store import Store
+from fvdevice.vein.sample import take_sample
+from tests.daemon.watching import audit, heard, open_door
+from tests.unit import Unit, picture, wait_for
+
+
+def test_names_in_any_script_with_several_fingers_each(unit):
+    names = ["Zoë O'Brien; --", "李雷", "می\u200cخواهم", "=1+1"]
+    for seed, name in enumerate(names):
+        unit.enrol(name, seed)
+    unit.enrol(unicodedata.normalize("NFD", names[0]), 9, "left-ring")
+    listed = {line["user"]: len(line["fingers"]) for line in unit.cli("users", "list").lines}
+    assert listed == dict.fromkeys(names, 1) | {names[0]: 2}
+    assert [unit.present(seed)["user"] for seed in (9, 1)] == names[:2]
+    assert unit.cli("users", "remove", names[0], "--finger", "left-ring").status == 0
+    assert [unit.present(seed)["user"] for seed in (9, 0)] == [None, names[0]]
+    assert unit.cli("users", "remove", "nobody").status == 2
+    for bad in ["", " ", "a\nb", "\x1b[2J", "\u202eecila", "x" * 101]:
+        with pytest.raises(BadInput):
+            RemoveUser(bad)
+
+
+def test_a_disabled_or_expired_person_stays_out_and_the_audit_says_who_and_why(unit):
+    unit.enrol("alice", 1)
+    today = date.today()
+    for words, reason in [
+        (["disable", "alice", "--why", "lost badge"], "disabled"),
+        (["enable", "alice"], "recognised"),
+        (["set", "alice", "--last-day", today - timedelta(1)], "past_last_day"),
+        (["set", "alice", "--last-day", today], "recognised"),
+    ]:
+        assert unit.cli("users", *words).status == 0
+        seen = unit.present(1)
+        assert (seen["reason"], bool(seen["user"])) == (reason, reason == "recognised")
+    assert unit.cli("users", "set", "alice", "--last-day", "01/02/2030").status == 2
+    assert (audit(unit, "update")[0].actor, audit(unit, "update")[0].why) == ("admin", "lost badge")
+    assert (audit(unit, "verdict")[0].user, audit(unit, "verdict")[0].why) == ("alice", "disabled")
+
+
+def test_a_duress_finger_looks_like_any_other_except_to_the_controller(unit):
+    unit.enrol("alice", 1)
+    unit.enrol("alice", 2, "left-ring", duress=True)
+    unit.enrol("alice", 2, "left-ring")  # enrolling it afresh must not disarm it
+    unit.admin.request(UpdateUser("alice", name="Alice Ng"))
+    door, shown = open_door(unit), []
+    for seed, duress in [(1, False), (2, True)]:
+        with unit.client("screen").listen("prompts") as prompts:
+            before = heard(prompts)["placement"]
+            unit.present(seed)
+            prompt = heard(prompts, lambda prompt, before=before: prompt["placement"] > before)
+        shown.append(prompt | dict.fromkeys(["seq", "at_ms", "expires_ms", "placement"]))
+        verdict = door.next("verdict")
+        assert (verdict["unlock"], verdict["duress"]) == (True, duress)
+    assert shown[0] == shown[1]
+    assert (shown[0]["show"], shown[0]["name"]) == ("welcome", "Alice Ng")
+    assert "duress" not in unit.log().replace(str(unit.config_path.parent), "")
+
+
+def test_enrolment_overwrites_nobody_and_gives_no_finger_two_names(unit):
+    unit.enrol("alice", 1)
+    for user, seed, reason in [("bob", 1, "already_enrolled"), ("alice", 2, "would_replace")]:
+        with pytest.raises(Refused) as refusal:
+            unit.enrol(user, seed)
+        assert refusal.value.reason == reason
+    unit.enrol("alice", 2, replace=True)
+    assert [unit.present(seed)["user"] for seed in (1, 2)] == [None, "alice"]
+
+
+def test_a_folder_is_enrolled_in_one_command_and_each_refusal_is_reported(unit, tmp_path):
+    layout = {
+        "Ann Lee/right-index/{}.PNG": 1,
+        "002/Left/ring_{}.png": 2,
+        "twin/left_ring {}.png": 1,
+    }
+    layout |= {"__MACOSX/002/left/ring_{}.png": 4, "unnamed/{}.png": 5}
+    for pattern, seed in layout.items():
+        for number in range(3):
+            path = tmp_path / "staff" / pattern.format(number)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(picture(seed, number))
+            path.with_name("Thumbs.db").write_bytes(b"litter")
+    ran = unit.cli("enroll", "--folder", tmp_path / "staff")
+    assert ran.status == 1
+    assert {line["user"]: line.get("error") for line in ran.lines} == {
+        "Ann Lee": None,
+        "002": None,
+        "twin": "already_enrolled",
+        "unnamed": "bad_finger",
+    }
+    assert unit.present(2)["user"] == "002"
+
+
+def test_failures_slow_further_attempts_also_across_a_restart(tmp_path):
+    with Unit(tmp_path, "lockout: {free_failures: 1, max_wait_s: 4}") as unit:
+        unit.start()
+        unit.enrol("alice", 1)
+        for _ in range(2):
+            wait_for(lambda: not unit.status()["wait_s"])
+            assert unit.present(2)["outcome"] == "no_match"
+        assert unit.present(1)["outcome"] == "locked_out"
+        unit.stop(kill=True)
+        unit.start()
+        assert unit.present(1)["outcome"] == "locked_out"
+        wait_for(lambda: not unit.status()["wait_s"])
+        assert unit.present(1)["outcome"] == "match"
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store.create(tmp_path / "store.db", tmp_path / "store.key") as store:
+        packed = [take_sample(synthetic_finger(1, placement)).pack() for placement in range(3)]
+        store.apply(Enrol("alice", "right-index", packed), "admin", "")
+        yield store
+
+
+def test_a_removal_holds_even_when_it_lands_during_the_search(store, monkeypatch):
+    people, decide = roster.Roster(store, 1e-5), roster.Matcher.decide
+
+    def decide_and_remove(*arguments):
+        found = decide(*arguments)
+        assert found.user == "alice"
+        store.apply(Remove("alice"), "admin", "")
+        return found
+
+    monkeypatch.setattr(roster.Matcher, "decide", decide_and_remove)
+    found = people.recognise(take_sample(synthetic_finger(1, 3)), None)
+    assert found == roster.Rejected("unknown_finger")
+
+
+def test_a_clock_that_goes_back_revives_nobody(store, monkeypatch):
+    class Epoch(date):
+        today = staticmethod(lambda: date(1970, 1, 1))
+
+    store.apply(Update("alice", last_day=date(2001, 1, 1)), "admin", "")
+    roster.Roster(store, 1e-5).today()
+    monkeypatch.setattr(roster, "date", Epoch)
+    found = roster.Roster(store, 1e-5).recognise(take_sample(synthetic_finger(1, 3)), None)
+    assert found.reason == "past_last_day"
