@@ -101,6 +101,8 @@ def evaluate(
       fvdevice evaluate sdumla --method mc --method hog+wl+emd --json
       fvdevice evaluate sdumla --method all --worst 6 --report report.html
     """
+    import cv2
+
     from fvdevice.lab import evaluation, summary
     from fvdevice.lab.bench import Bench
     from fvdevice.lab.dataset import find_dataset
@@ -117,6 +119,7 @@ def evaluate(
     for path in dataset.passed_over:
         say(f"Passed over, as part of no finger: {path}")
 
+    cv2.setNumThreads(1)  # the bench keeps every core busy, and times each thread by itself
     results = []
     with _progress_bar() as progress:
         bench = Bench(dataset, tip, progress)

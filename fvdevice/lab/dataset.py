@@ -1,6 +1,5 @@
 """A folder of pictures, labelled by finger and by person from their names."""
 
-import os
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 
 from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Ints
-from fvdevice.vein.pictures import is_picture
+from fvdevice.picture_files import pictures_under
 
 # Every pair is scored, so memory grows with the square of this.
 MAX_PICTURES = 12_000
@@ -47,7 +46,7 @@ class Dataset:
 
 def find_dataset(folder: Path) -> Dataset:
     """Label the pictures at any depth under a folder. Raises BadInput if none can be compared."""
-    found = sorted(_pictures(folder), key=_natural)
+    found = pictures_under(folder, MAX_PICTURES)
     in_sdumla = [p for p in found if _HAND.fullmatch(p.parent.name) and _SAMPLE.fullmatch(p.stem)]
     by_person = 2 * len(in_sdumla) > len(found)
     paths = (
@@ -67,38 +66,10 @@ def find_dataset(folder: Path) -> Dataset:
     return Dataset(folder, paths, fingers, people, sorted(set(found) - set(paths)))
 
 
-def _pictures(folder: Path) -> list[Path]:
-    found: list[Path] = []
-    visited: set[Path] = set()
-    for name, subfolders, files in os.walk(folder, onerror=_refuse, followlinks=True):
-        here = Path(name)
-        if here.resolve() in visited:  # a link that leads back
-            subfolders.clear()
-            continue
-        visited.add(here.resolve())
-        subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
-        paths = (here.relative_to(folder) / file for file in files)
-        found += [path for path in paths if is_picture(path)]
-        if len(found) > MAX_PICTURES:
-            message = f"{folder} has over {MAX_PICTURES:,} pictures. Evaluate a part of it."
-            raise BadInput("too_many_pictures", message)
-    return found
-
-
-def _refuse(error: OSError) -> None:
-    message = f"Cannot list {error.filename}: {error.strerror}. Check its name and permissions."
-    raise BadInput("unreadable_folder", message)
-
-
 def _finger(path: Path, by_person: bool) -> Hashable:
     named = _SAMPLE.fullmatch(path.stem)
     place = (path.parent.parent, path.parent.name.lower()) if by_person else path.parent
     return place, named[1].lower() if named else None
-
-
-def _natural(path: Path) -> tuple[str, Path]:
-    """Sorts 2 before 10, in any letter case."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path).lower()), path
 
 
 def _number(keys: Iterable[Hashable]) -> Ints:

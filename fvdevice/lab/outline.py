@@ -8,6 +8,7 @@ from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Bools, Floats, Grey, Ints
 
 SIZE = (160, 120)
+SMALLEST_PX = 32
 
 
 def unit_range(picture: Grey) -> Floats:
@@ -35,7 +36,7 @@ def prewitt_mask(picture: Grey) -> Bools:
     bottom = _unbroken(middle + edges[middle:].argmin(axis=0))
     rows = np.arange(len(edges))[:, None]
     mask = (rows > top + 1) & (rows < bottom - 1)
-    if mask.mean() < 0.1:
+    if mask.mean() < 0.1 or min(picture.shape) < SMALLEST_PX:
         raise BadInput("no_finger", "No finger lies across the picture. Check --tip and --cropped.")
     return np.asarray(reduce(mask.astype(np.uint8), (picture.shape[1], picture.shape[0])) > 0)
 

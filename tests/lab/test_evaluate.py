@@ -98,6 +98,16 @@ def test_the_way_a_picture_was_saved_makes_no_difference(tmp_path, change, tip):
     assert worst(changed, tip) == pytest.approx(worst(plain, "right"), abs=0.005)
 
 
+@pytest.mark.parametrize("more", [[], ["--cropped"], ["--outline", "fvdevice"]])
+def test_pictures_of_absurd_shapes_are_not_fatal(tmp_path, more):
+    fill(tmp_path, fingers=2)
+    for shape in (1, 1), (2, 2), (1, 900), (900, 1), (7, 9), (40, 40):
+        noise = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+        cv2.imwrite(str(tmp_path / f"f0/{shape}.png"), noise)
+    for record in records(tmp_path, *FAMILIES, "--method=lt", "--method=zm+mc+chi2", *more):
+        assert "f0/(1, 1).png" in record["failures"]
+
+
 def test_crops_and_the_products_outline(folder, tmp_path):
     crops = fill(tmp_path / "crops", lambda frame: frame[90:180, 30:290])
     assert records(crops, "--cropped", "--method", "mc")[0]["eer"] < 0.1

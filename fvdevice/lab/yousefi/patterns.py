@@ -29,6 +29,8 @@ def line_tracking(
         y, x = round(reach * dx), round(-reach * dy)
         depth[1 + dy, 1 + dx] = depth[1 - dy, 1 - dx] = grey[y, x] + grey[-y, -x] - 2 * grey[0, 0]
     inside = np.pad(mask[1:-1, 1:-1], 1)  # so that every pixel walked has eight neighbours
+    if not inside.any():
+        return inside
     rng = np.random.default_rng(seed)
     starts = rng.choice(np.argwhere(inside), walks)
     return binarise(_walk(depth * inside, starts, rng))
