@@ -63,6 +63,7 @@ class Condition:
     def health(self, state: State) -> dict[str, Any]:
         """The fields of a `Health` message."""
         warnings = self._hardware.warnings if isinstance(self._hardware, HardwareUp) else ()
+        warnings += (site.reason,) if (site := self._directory.problem) else ()
         warnings += ("clean_window",) * self._roster.window_dirty
         warnings += ("maintenance",) * isinstance(state.job, Maintaining)
         ready = state.fault is None and "maintenance" not in warnings

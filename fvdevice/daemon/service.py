@@ -23,6 +23,7 @@ from fvdevice.access.state import (
     Judge,
     Judged,
     Maintain,
+    Maintaining,
     PeopleFault,
     Scan,
     State,
@@ -30,7 +31,7 @@ from fvdevice.access.state import (
     Tick,
     Verifying,
 )
-from fvdevice.api.maintenance import Task
+from fvdevice.api.maintenance import LedsOff, Task
 from fvdevice.api.messages import HEARTBEAT_S, Health, Prompt
 from fvdevice.api.requests import Clock, Status
 from fvdevice.api.server import AnyRequest, Caller, Server
@@ -40,7 +41,7 @@ from fvdevice.daemon.desk import Desk
 from fvdevice.daemon.herald import Herald
 from fvdevice.daemon.inbox import Inbox
 from fvdevice.daemon.roster import Roster
-from fvdevice.errors import Problem
+from fvdevice.errors import Problem, Refused
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Poor
@@ -86,6 +87,8 @@ class Service:
             except Problem as problem:
                 self.server.answer(caller, problem)
             else:
+                if isinstance(request, LedsOff) and isinstance(self.state.job, Maintaining):
+                    self._abort(self.state.job.number, Refused("cancelled", "Ended by `leds off`."))
                 self._feed(job or Tick())
 
     def _hear(self, event: ScannerEvent) -> None:

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from fvdevice.api.door import Decision, Ready
 from fvdevice.api.enrolling import read_images
 from fvdevice.api.requests import Enroll
+from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
@@ -30,7 +29,7 @@ class Person:
 
 
 def synthetic_picture(seed: int, placement: int) -> bytes:
-    return cv2.imencode(".png", synthetic_finger(seed, placement))[1].tobytes()
+    return png(synthetic_finger(seed, placement))
 
 
 def cast(images: Path | None) -> list[Person]:

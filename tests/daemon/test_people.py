@@ -15,7 +15,7 @@ from tests.unit import Unit, picture, wait_for
 
 
 def test_names_in_any_script_with_several_fingers_each(unit):
-    names = ["Zoë O'Brien; --", "李雷", "می\u200cخواهم", "=1+1"]
+    names = ["Zoë O'Brien; --", "李雷", "می\u200cخواهم", "=1+1"]  # noqa: RUF001
     for seed, name in enumerate(names):
         unit.enrol(name, seed)
     unit.enrol(unicodedata.normalize("NFD", names[0]), 9, "left-ring")
