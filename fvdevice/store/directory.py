@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 POLL_S = 0.2
 _BREATH_S = 0.005  # between batches, for verdicts and administrators
 _RETRY_S = 1.0
+_FIRST_LOOK_S = 2.0
 _PATIENCE_S = 4.0
 _SAVE_AGE_EVERY_S = 30.0
 
@@ -35,6 +36,7 @@ class Directory:
         self._config = config
         self._turn = threading.Lock()
         self._stopping = threading.Event()
+        self._looked = threading.Event()
         self._thread = threading.Thread(target=self._follow, name="site", daemon=True)
         self._membership: Membership | None = None
         self._follower: Follower | None = None
@@ -50,6 +52,12 @@ class Directory:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join(_RETRY_S)  # a stop does not wait for a silent network
+
+    def await_first_look(self) -> None:
+        """For the start-up: a unit that was off through a removal should hear of it before its
+        first scan. Returns at once without a site, and within two seconds with a silent one."""
+        if self._membership:
+            self._looked.wait(_FIRST_LOOK_S)
 
     def staleness_s(self) -> float | None:
         """None without a site; infinite if the copy may be any age, or is known to be wrong."""
@@ -120,6 +128,7 @@ class Directory:
             except Exception as error:  # the database may hold anything; the thread must outlive it
                 message = f"The site cannot be followed: {type(error).__name__}: {error}"
                 problem, pause_s = Unavailable("site_refused", message), _RETRY_S
+            self._looked.set()
             self._save_age(at_once=self._report(problem))
         with self._turn:
             self._save_age(at_once=True)

@@ -1,18 +1,16 @@
 """A store in a folder, with made-up fingers, and the command line aimed at it."""
 
-import json
 import os
 import random
 import sqlite3
 import subprocess
-import sys
-import time
 from contextlib import closing
 
 from fvdevice.config import load_config
 from fvdevice.store.audit import Filter
 from fvdevice.store.changes import Enrol
 from fvdevice.store.store import Store
+from tests.unit import fvdevice
 
 
 def samples(seed, count=3):
@@ -22,14 +20,6 @@ def samples(seed, count=3):
 
 def enrol(user, finger="right-index", **options):
     return Enrol(user, finger, samples(f"{user} {finger}"), **options)
-
-
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return result
 
 
 class Bench:
@@ -60,18 +50,13 @@ class Bench:
         # In another process: closing a file drops every lock that this one has on it.
         return subprocess.check_output(["cat", *self.config.state_dir.iterdir()])
 
-    def run(self, *arguments, **environment):
+    def run(self, *words, **environment):
         """The exit status, and the JSON that was printed."""
-        done = self.run_plain(*arguments, "--json", **environment)
-        return done.returncode, [json.loads(line) for line in done.stdout.splitlines()]
+        ran = self.run_plain(*words, "--json", **environment)
+        return ran.status, ran.lines
 
-    def run_plain(self, *arguments, **environment):
-        done = subprocess.run(
-            [sys.executable, "-c", "from fvdevice.cli import main; main()", *map(str, arguments)],
-            env={**os.environ, "FVDEVICE_CONFIG": str(self.config_path), **environment},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
+    def run_plain(self, *words, **environment):
+        environment = {**os.environ, "FVDEVICE_CONFIG": str(self.config_path), **environment}
+        ran = fvdevice(*words, env=environment, stdin=subprocess.DEVNULL)
+        assert "Traceback" not in ran.err, ran.err
+        return ran

@@ -9,6 +9,16 @@ from fvdevice.store.site.membership import load_membership
 from tests.store.postgres import PASSWORD
 
 
+def join(url, key, bench, **options):
+    """The first to join founds the site."""
+    details = parse_address(url, None), PASSWORD, key
+    if key.exists():
+        membership = joining.new_membership(*details)
+    else:
+        membership = joining.found(bench.store, bench.config, *details)
+    return joining.join(bench.store, bench.config, membership, "tester", **options)
+
+
 class Site(ExitStack):
     def __init__(self, postgres, benches, key):
         super().__init__()
@@ -27,12 +37,7 @@ class Site(ExitStack):
         self.sql("INSERT INTO fvdevice.people VALUES (%s, 999, %s, %s)", user, entry, samples)
 
     def join(self, bench, **options):
-        details = parse_address(self.url, None), PASSWORD, self.key
-        if self.key.exists():
-            membership = joining.new_membership(*details)
-        else:
-            membership = joining.found(bench.store, bench.config, *details)
-        return joining.join(bench.store, bench.config, membership, "tester", **options)
+        return join(self.url, self.key, bench, **options)
 
     def members(self, *names):
         benches = [self.benches(name) for name in names]

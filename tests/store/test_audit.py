@@ -74,7 +74,7 @@ def test_csv_goes_to_a_new_private_file(bench, tmp_path):
     assert (row["user"], row["why"], row["outcome"]) == ("李", '\'=HYPERLINK("x")', "match")
     assert file.stat().st_mode & 0o777 == 0o600
     assert bench.run("audit", "--csv", file)[0] == 2
-    assert bench.run_plain("audit", "--csv", "-").stdout == file.read_text()
+    assert bench.run_plain("audit", "--csv", "-").out == file.read_text()
 
 
 @given(st.text('=+-@;,"\t\r\n a\0\u2028'))

@@ -12,7 +12,8 @@ from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.backup import back_up, restore
 from fvdevice.store.changes import Remove, Update, changed
 from fvdevice.store.directory import Directory
-from tests.store.bench import enrol, samples, until
+from tests.store.bench import enrol, samples
+from tests.unit import wait_for
 
 pytest.importorskip("psycopg", reason="needs the `site` extra")
 
@@ -32,7 +33,7 @@ def test_the_commands_from_init_to_leave(site, benches):
     assert back.run("site", "init", site.url, PGPASSWORD=PASSWORD)[1][0]["error"] == "site_exists"
     assert not (back.folder / "site.key").exists()
     wrong = back.run_plain("site", "join", *options, PGPASSWORD="not the password")
-    assert (wrong.returncode, "not the password" in wrong.stderr) == (3, False)
+    assert (wrong.status, "not the password" in wrong.err) == (3, False)
     _, [said] = back.run("site", "join", site.url, "--key", back.paths[1], PGPASSWORD=PASSWORD)
     assert said["error"] == "site_key"
     _, [said] = back.run("site", "join", *options, PGPASSWORD=PASSWORD)
@@ -127,7 +128,9 @@ def test_a_transaction_that_commits_late_is_not_skipped(site):
             slow.replica.refresh()
             slow.replica.publish([changed(slow.replica.read("al"), Remove("al"))])
             overtaking = pool.submit(quick.do, enrol("bo"))
-            until(lambda: overtaking.done() or site.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            wait_for(
+                lambda: overtaking.done() or site.sql("SELECT 1 FROM pg_locks WHERE NOT granted")
+            )
             assert reader.sync().users() == ["al"]
         overtaking.result()
     assert reader.sync().users() == ["bo"]
@@ -202,9 +205,9 @@ def test_a_directory_notices_joining_and_leaving(site, bench):
         assert directory.staleness_s() is None
         site.join(bench)
         front.do(enrol("bo"))
-        until(lambda: bench.users() == ["al", "bo"] and directory.staleness_s() < 5)
+        wait_for(lambda: bench.users() == ["al", "bo"] and directory.staleness_s() < 5)
         joining.leave(bench.store, bench.config, "tester")
-        until(lambda: directory.staleness_s() is None)
+        wait_for(lambda: directory.staleness_s() is None)
         directory.apply(Remove("al"), "tester", "")
     assert front.sync().users() == ["al", "bo"]
 
