@@ -54,3 +54,22 @@ metrics:
 site:
   # Cut off from the site's database for longer than this, the scanner stops matching.
   # max_stale_hours: 24
+
+screen:
+  # For `fvdevice screen`, which listens on 127.0.0.1 only.
+  # port: 7480
+  # A file of texts in another language: see docs/screen.md.
+  # texts: null
+
+osdp:
+  # For `fvdevice osdp`. The RS-485 adapter; speed and address must be those set on the panel.
+  # port: /dev/fvdevice-osdp
+  # baud: 9600
+  # address: 0
+  # With false, whoever reaches the wire can read card numbers and send them.
+  # secure_channel: true
+  # H10301 (26 bits), H10306 (34), H10304 (37) or H10302 (37, with no facility code).
+  # format: H10301
+  # facility_code: 0
+  # Sent in place of facility_code for a duress finger. With null, the panel sees no difference.
+  # duress_facility_code: null

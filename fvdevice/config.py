@@ -63,6 +63,12 @@ class ScreenConfig(Struct, frozen=True):
 
 class OsdpConfig(Struct, frozen=True):
     port: str = "/dev/fvdevice-osdp"
+    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
+    address: Annotated[int, Meta(ge=0, le=126)] = 0
+    secure_channel: bool = True
+    format: Literal["H10301", "H10306", "H10304", "H10302"] = "H10301"
+    facility_code: Annotated[int, Meta(ge=0, le=65_535)] = 0
+    duress_facility_code: Annotated[int, Meta(ge=0, le=65_535)] | None = None
 
 
 class Config(Struct, frozen=True):

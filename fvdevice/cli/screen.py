@@ -2,7 +2,8 @@
 
 import click
 
-from fvdevice.cli.common import client, command, configuration, emit, key_option
+from fvdevice.cli.common import client, command, configuration, emit, key_option, say
+from fvdevice.errors import Problem
 
 
 @command
@@ -21,13 +22,19 @@ def screen(port: int | None) -> None:
       fvdevice screen &
       chromium --kiosk http://127.0.0.1:7480/
     """
+    from fvdevice.api.requests import Status
     from fvdevice.bridges.screen.server import serving
     from fvdevice.bridges.screen.texts import load_texts
-    from fvdevice.bridges.screen.view import views
+    from fvdevice.bridges.screen.view import fresh_prompts, view
 
     settings, daemon = configuration().screen, client("screen")
     texts = load_texts(settings.texts)
-    with serving(settings.port if port is None else port, texts) as server:
+    port = settings.port if port is None else port
+    with serving(port, texts) as server, daemon.listen("prompts") as feed:
         emit({"url": server.url}, f"The screen is at {server.url}")
-        for view in views(daemon, texts):
-            server.show(view)
+        try:
+            daemon.request(Status(), patience_s=0.5)
+        except Problem as problem:  # it serves all the same: the page has to say "out of order"
+            say(str(problem))
+        for prompt in fresh_prompts(feed):
+            server.show(view(prompt, texts))

@@ -1,0 +1,1 @@
+"""The scanner as an OSDP card reader: matches become card reads, which a panel collects."""

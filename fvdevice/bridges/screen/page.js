@@ -1,0 +1,64 @@
+// Shows each view that the server sends. Views come twice a second, so silence means that the
+// daemon, the server or the way between them has failed: one timer covers all three.
+const SILENCE_MS = 2000;
+
+const page = document.body;
+const [title, name, detail, enrolling, steps, seconds] =
+  ["title", "name", "detail", "enrolling", "steps", "seconds"].map((id) => document.getElementById(id));
+const silent = { scene: "out_of_order", title: page.dataset.title, detail: page.dataset.detail };
+let source, timer, edition, shown;
+
+function show(view) {
+  if (JSON.stringify(view) === JSON.stringify(shown)) return;
+  shown = view;
+  page.dataset.scene = view.scene;
+  page.classList.toggle("base", Boolean(view.base));
+  page.classList.toggle("tip", Boolean(view.tip));
+  title.textContent = view.title;
+  name.textContent = view.name;
+  detail.textContent = view.detail;
+  enrolling.textContent = view.enrolling;
+  seconds.textContent = view.wait_s;
+  steps.replaceChildren(...Array.from({ length: view.needed }, (_, n) => step(n, view.taken)));
+  fit();
+}
+
+function step(number, taken) {
+  const item = document.createElement("li");
+  item.className = number < taken ? "done" : number === taken ? "next" : "";
+  item.textContent = number < taken ? "" : number + 1;
+  return item;
+}
+
+// A long name or a long translation shrinks the type until all of it is on the screen.
+function fit() {
+  const words = title.parentElement;
+  for (let scale = 1; scale > 0.2; scale *= 0.92) {
+    words.style.setProperty("--scale", scale);
+    if (words.scrollHeight <= words.clientHeight && words.scrollWidth <= words.clientWidth) break;
+  }
+}
+
+function expectMore() {
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    show(silent);
+    listen();
+  }, SILENCE_MS);
+}
+
+function listen() {
+  source?.close();
+  source = new EventSource("events");
+  source.onmessage = (message) => {
+    const event = JSON.parse(message.data);
+    edition ??= event.edition;
+    if (event.edition !== edition) return location.reload(); // upgraded, or given other texts
+    show(event.view);
+    expectMore();
+  };
+  expectMore();
+}
+
+addEventListener("resize", fit);
+listen();
