@@ -40,7 +40,6 @@ from fvdevice.config import Config
 from fvdevice.errors import Refused, Unavailable
 from fvdevice.hardware.board import DARK, LEDS
 from fvdevice.vein.pictures import tip_to_right
-from fvdevice.vein.sample import Sample, take_sample
 
 Record = dict[str, Any]
 
@@ -144,9 +143,6 @@ def _measure(config: Config, rig: Rig, begin: Callable[[str], None], record: Rec
     if not diagnosis.adds_up(lights, linear(flat, gamma)):
         raise _Found(_NOT_LIVE)
     tip = diagnosis.direction(lights, range(ZONES))
-    if isinstance(take_sample(np.clip(flat, 0, 255).astype(np.uint8), tip=tip), Sample):
-        message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
-        raise _Found(Finding("not_a_diffuser", message))
     optics = replace(timed, tip=tip)
     area = diagnosis.lit_area(optics.small(flat))
     optics = replace(optics, window=diagnosis.bounds(area))
@@ -158,6 +154,9 @@ def _measure(config: Config, rig: Rig, begin: Callable[[str], None], record: Rec
     findings = diagnosis.stray_light(dark) + diagnosis.faulty_leds(lights)
     if not any(finding.reason == "dead_led" for finding in findings):  # its shadow is no dirt
         findings += diagnosis.spoiled_window(flat, single)
+    if findings and diagnosis.is_finger(flat, tip):
+        message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
+        raise _Found(Finding("not_a_diffuser", message))
     record["window_png"] = b64encode(png(shown)).decode()
     if rig.board.sensors() != sensors:
         raise _Found(Finding("diffuser_moved", "The diffuser moved. Keep it still, and try again."))
@@ -218,19 +217,19 @@ def _choose_level(rig: Rig, dark: Floats) -> int:
 
 def _time_camera(rig: Rig, level: int, dark: Floats) -> tuple[float, float]:
     """Switches the light at every phase of the camera's rhythm, and sees which frames notice."""
-    span = (_average(rig, even_light(level), 1) - dark).mean()
-    rig.shoot(DARK)
-    near_s, start, floor = _LONGEST_DELAY * rig.period_s, time.monotonic(), dark.mean()
-    switches, frames = [], {}
+    floor, near_s = dark.mean(), _LONGEST_DELAY * rig.period_s
+    span = _average(rig, even_light(level), 1).mean() - floor
+    start, switches, brightness = time.monotonic(), [], {}
     for number in range(_SWITCHES):
-        order = rig.light(DARK if number % 2 else even_light(level))
-        switches.append((order.sent, order.since))
+        held, order = rig.present, rig.light(even_light(level) if number % 2 else DARK)
+        if held.since + near_s < order.sent <= held.until:  # or a busy host let the light go out
+            switches.append(diagnosis.Switch(any(order.levels), order.sent, order.since))
         due = start + (number + 1) * (2 * near_s + rig.period_s / _SWITCHES)
-        rig.pause(max(due - time.monotonic(), 1.6 * near_s))
+        rig.pause(max(due - time.monotonic(), 1.8 * near_s))
         for frame in rig.frames():
-            if frame.exposed_at not in frames:
-                frames[frame.exposed_at] = float((grey(frame.pixels).mean() - floor) / span)
-    bounds = diagnosis.exposure_span(switches, list(frames.items()), near_s)
+            if frame.exposed_at not in brightness:
+                brightness[frame.exposed_at] = float((grey(frame.pixels).mean() - floor) / span)
+    bounds = diagnosis.exposure_span(switches, brightness, near_s)
     if bounds is None:
         raise _Found(_NOT_LIVE)
     return bounds

@@ -32,8 +32,8 @@ class Calibration(msgspec.Struct, frozen=True):
 
 class _File(msgspec.Struct):
     format: int
-    crc32: int
-    calibration: msgspec.Raw
+    crc32: int = 0
+    calibration: msgspec.Raw = msgspec.Raw()
 
 
 def camera_settings(camera: CameraConfig) -> str:

@@ -3,7 +3,7 @@
 Pictures here are as the camera has them, in grey levels above the unlit frame.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,11 +11,12 @@ import numpy as np
 
 from fvdevice.capture.optics import ZONES, Floats, Mask
 from fvdevice.vein.pictures import Tip, tip_to_right
+from fvdevice.vein.sample import Sample, take_sample
 
 DEAD, WEAK = 0.08, 0.55  # of the light of a sound LED
 MOST_STRAY = 8.0  # grey levels
 MOST_BANDING = 0.008
-MOST_MARKS = 0.012  # veins have twice this contrast and more
+MOST_MARKS = 0.009  # a finger shows twice this and more, so none can be saved as the window
 _BLACKEST = 16  # video-range cameras begin here
 _LED_NAMES = ("base", "second", "third", "tip", "first auxiliary", "second auxiliary")
 
@@ -25,6 +26,15 @@ class Finding:
     reason: str
     message: str
     part: int | str | None = None
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The LEDs went on or off at some moment between these two."""
+
+    on: bool
+    sent: float
+    acknowledged: float
 
 
 def stray_light(unlit: Floats) -> list[Finding]:
@@ -156,6 +166,14 @@ def spoiled_window(flat: Floats, single: Floats) -> list[Finding]:
     return findings
 
 
+def is_finger(flat: Floats, tip: Tip) -> bool:
+    """A dirty window has lines too, but its sides are straight and parallel."""
+    area = lit_area(flat).astype(np.uint8)
+    _, sides, _ = cv2.minAreaRect(np.argwhere(area).astype(np.int32))
+    sample = take_sample(np.clip(flat, 0, 255).astype(np.uint8), tip=tip)
+    return isinstance(sample, Sample) and bool(area.sum() < 0.96 * sides[0] * sides[1])
+
+
 def _bands_and_rest(flat: Floats) -> tuple[float, float]:
     """The contrast of what whole rows have in common, as under a rolling shutter, and the rest."""
     pattern, known = marks(flat)
@@ -165,23 +183,23 @@ def _bands_and_rest(flat: Floats) -> tuple[float, float]:
 
 
 def exposure_span(
-    switches: Sequence[tuple[float, float]], frames: Sequence[tuple[float, float]], near_s: float
+    switches: Sequence[Switch], brightness: Mapping[float, float], near_s: float
 ) -> tuple[float, float] | None:
     """From when to when a frame sees light, in seconds after its timestamp.
 
-    The light went on, off, on... at some moment between each pair of `switches`. `frames` holds
-    timestamps, and brightness from 0 (off) to 1 (on). Both results are bounds, which a busy host
-    can loosen but not falsify.
+    `brightness` maps timestamps to values from 0 (unlit) to 1 (lit). A frame that shows only the
+    new light began after the switch; one that shows only the old ended before it. So the results
+    are bounds, which a busy host can loosen but not falsify.
     """
     opens, closes = [], []
-    for number, (sent, acknowledged) in enumerate(switches):
-        for stamp, brightness in frames:
-            if abs(stamp - sent) < near_s:
-                changed = 1 - brightness if number % 2 else brightness
+    for switch in switches:
+        for stamp, lit in brightness.items():
+            if abs(stamp - switch.sent) < near_s:
+                changed = lit if switch.on else 1 - lit
                 if changed > 0.97:
-                    opens.append(sent - stamp)
+                    opens.append(switch.sent - stamp)
                 elif changed < 0.03:
-                    closes.append(acknowledged - stamp)
-    if not opens or not closes or min(closes) - max(opens) < -0.002:
+                    closes.append(switch.acknowledged - stamp)
+    if not opens or not closes or min(closes) < max(opens) - 0.002:
         return None
     return max(opens), min(closes)

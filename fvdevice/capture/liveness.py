@@ -16,8 +16,7 @@ from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Floats, Levels, Mask, 
 from fvdevice.hardware.board import LEDS
 
 HIGHEST_RATIO = 2.4
-TOLERANCE = 0.07
-STILL = 0.6
+STILL = 0.65
 _FAINTEST = 2.0  # grey levels that a strip needs to count as evidence
 
 
@@ -59,10 +58,10 @@ def even_light(level: int) -> Levels:
 
 
 def challenge(level: int, rng: Random) -> Levels:
-    """Random levels, so unlike even light that a picture which ignores them always fails."""
+    """Random levels, far from even."""
     while True:
         ratios = [rng.uniform(0.05, HIGHEST_RATIO) for _ in range(ZONES)]
-        if max(ratios) - min(ratios) > 1:
+        if max(ratios) > max(3 * min(ratios), 1.2):
             return (*(round(level * ratio) for ratio in ratios), *(0,) * (LEDS - ZONES))
 
 
@@ -76,9 +75,10 @@ def misfit(
 ) -> float:
     """How far the best of `scanners` is from explaining every answer. Infinite if it is too dark.
 
-    `even` was taken with each zone at `level`. The result is a relative error in brightness.
+    `even` was taken with each zone at `level`. The error is a share of the change that scanner
+    would have shown, so a picture that ignores the light scores 1 or so, whatever the challenge.
     """
-    squares = np.zeros(len(scanners.shares), np.float32)
+    errors, changes = np.zeros((2, len(scanners.shares)))
     for levels, answer in answers:
         usable = finger & ~even.clipped & ~answer.clipped
         before = optics.means(even.light, usable, STRIPS)
@@ -86,13 +86,14 @@ def misfit(
         seen = before > _FAINTEST
         if not seen.reshape(ZONES, -1).any(axis=1).all():
             return float("inf")
-        ratios = np.array(levels[:ZONES], np.float32) / level
-        expected = (scanners.shares.reshape(-1, ZONES) @ ratios).reshape(-1, STRIPS)
-        expected = before * expected**scanners.powers
+        asked = np.array(levels[:ZONES], np.float32) / level
+        ratios = (scanners.shares.reshape(-1, ZONES) @ asked).reshape(-1, STRIPS)[:, seen]
+        ratios **= scanners.powers
+        expected = before[seen] * ratios
         # The two grey levels keep a drifting black level from looking like a large error.
-        errors = ((after - expected) / (expected + _FAINTEST))[:, seen]
-        squares += (errors**2).mean(axis=1)
-    return float(np.sqrt(squares.min() / len(answers)))
+        errors += (((after[seen] - expected) / (expected + _FAINTEST)) ** 2).mean(axis=1)
+        changes += ratios.var(axis=1) / ratios.mean(axis=1) ** 2
+    return float(np.sqrt((errors / changes).min()))
 
 
 def likeness(first: View, last: View, finger: Mask) -> float:

@@ -1,5 +1,6 @@
 """What is known of one scanner's light and camera, and how a frame is read with that knowledge."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,12 +91,12 @@ class Optics:
         """The finger's pixels inside the window; failing an outline, the window's middle third."""
         rows = len(view.light)
         left, right, top, bottom = self.window
-        try:
-            gain = 200 / max(float(np.percentile(view.light[::4, ::4], 98)), 1.0)
+        gain = 200 / max(float(np.percentile(view.light[::4, ::4], 98)), 1.0)
+        finger = np.zeros(view.light.shape, bool)
+        with suppress(Unusable):
             finger = finger_mask(np.minimum(view.light * gain, 255).astype(np.uint8))
-        except Unusable:
+        if finger.mean() < (right - left) * (bottom - top) / 10:
             third = (bottom - top) / 3
-            finger = np.zeros(view.light.shape, bool)
             finger[round((top + third) * rows) : round((bottom - third) * rows)] = True
         finger[:, : round(left * VIEW_PX)] = finger[:, round(right * VIEW_PX) :] = False
         return finger

@@ -22,6 +22,10 @@ _TICK_S = 0.02
 _PATIENCE_S = 5.0
 
 
+class Interrupted(Exception):
+    """The work in hand has lost its point: the finger moved, or someone called it off."""
+
+
 @dataclass
 class Order:
     """One setting of the LEDs, and the time for which it is certain to have held."""
@@ -34,19 +38,19 @@ class Order:
 
 
 class Rig:
-    """Reads the camera all the time. `attend` is called in every wait, and may raise to end it."""
+    """Reads the camera all the time. Every wait calls `attend`, which may raise Interrupted."""
 
     def __init__(
         self, camera: Camera, board: Board, optics: Optics, fps: int, attend: Callable[[], None]
     ) -> None:
         self.board, self.optics, self.period_s = board, optics, 1 / fps
         self._camera, self._attend = camera, attend
-        self._frames: deque[Frame] = deque(maxlen=8)
+        self._frames: deque[Frame] = deque(maxlen=32)
         self._arrived = threading.Condition()
         self._failure: Exception | None = None
         self._closing = False
         now = time.monotonic()
-        self._current = Order(DARK, now, now, math.inf)
+        self.present = Order(DARK, now, now, math.inf)
         self._reader = threading.Thread(target=self._read, name="camera", daemon=True)
         self._reader.start()
 
@@ -64,15 +68,15 @@ class Rig:
         """Changes the light at once."""
         levels = tuple(min(level, self.board.info.max_level) for level in levels)
         sent = time.monotonic()
-        self._current.until = min(self._current.until, sent)
+        self.present.until = min(self.present.until, sent)
         since = self.board.light(levels)
         until = sent + _LEASE_S if any(levels) else math.inf
-        self._current = Order(levels, sent, since, until, slack_s)
-        return self._current
+        self.present = Order(levels, sent, since, until, slack_s)
+        return self.present
 
     def order(self, levels: Levels, slack_s: float = 0.0) -> Order:
         """Changes the light as soon as the last order should have had its frame."""
-        self.pause(self._exposed_by(self._current) - time.monotonic())
+        self.pause(self._exposed_by(self.present) - time.monotonic())
         return self.light(levels, slack_s)
 
     def collect(self, order: Order, after: Frame | None = None) -> Frame:
@@ -82,7 +86,7 @@ class Rig:
             frames = self.frames()
             if (frame := self._made_under(order, frames)) and frame is not after:
                 return frame
-            if order is not self._current and frames[-1].exposed_at > order.until:
+            if order is not self.present and frames[-1].exposed_at > self._last_stamp(order):
                 order = self.order(order.levels, order.slack_s)
             else:
                 self.wait(_TICK_S, seen=frames)
@@ -96,7 +100,7 @@ class Rig:
 
     def latest(self) -> Frame | None:
         """A frame already made under the present light, if there is one."""
-        return self._made_under(self._current, self.frames())
+        return self._made_under(self.present, self.frames())
 
     def frames(self) -> list[Frame]:
         """The last few frames, oldest first, whatever their light."""
@@ -127,7 +131,7 @@ class Rig:
         return True
 
     def _renew(self) -> None:
-        order, sent = self._current, time.monotonic()
+        order, sent = self.present, time.monotonic()
         if order.until - sent < _LEASE_S * 0.75:
             acknowledged = self.board.light(order.levels)
             if acknowledged > order.until:  # the lease ran out, and the LEDs were dark for a time
@@ -135,14 +139,18 @@ class Rig:
             order.until = sent + _LEASE_S
 
     def _made_under(self, order: Order, frames: list[Frame]) -> Frame | None:
-        first = order.since + order.slack_s - self.optics.opens_s
-        last = min(order.until, time.monotonic()) - order.slack_s - self.optics.closes_s
+        first, last = self._first_stamp(order), self._last_stamp(order)
         return next((f for f in reversed(frames) if first <= f.exposed_at <= last), None)
+
+    def _first_stamp(self, order: Order) -> float:
+        return order.since + order.slack_s - self.optics.opens_s
+
+    def _last_stamp(self, order: Order) -> float:
+        return min(order.until, time.monotonic()) - order.slack_s - self.optics.closes_s
 
     def _exposed_by(self, order: Order) -> float:
         """When the first frame wholly under that light should be over, by the camera's rhythm."""
-        beat = self.frames()[-1].exposed_at
-        first = order.since + order.slack_s - self.optics.opens_s
+        beat, first = self.frames()[-1].exposed_at, self._first_stamp(order)
         stamp = beat + math.ceil((first - beat) / self.period_s) * self.period_s
         return stamp + self.optics.closes_s + order.slack_s + 0.001
 

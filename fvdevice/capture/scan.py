@@ -15,13 +15,28 @@ import numpy as np
 from fvdevice.capture import liveness
 from fvdevice.capture.exposure import Reading, correct, meter
 from fvdevice.capture.optics import ZONES, Levels, grey
-from fvdevice.capture.rig import Rig
+from fvdevice.capture.rig import Interrupted, Rig
 from fvdevice.hardware.board import DARK
 from fvdevice.vein.pictures import Pixels
 from fvdevice.vein.sample import Poor, Sample, take_sample
 
 FIRST_LEVEL = 20  # dim enough for the thinnest finger not to clip
 MOST_CORRECTIONS = 4
+
+
+@dataclass(frozen=True)
+class Manner:
+    challenges: int
+    tolerance: float  # of `liveness.misfit`
+    careful: bool = False  # allow for a worn scanner, and for stray light that did not show
+    slack_frames: float = 0.0
+
+
+# A finger still settling, a failing LED or a camera of unknown delay is no forgery. The later tries
+# assume less, and set more challenges so as to give a forgery next to no further chance.
+QUICK = Manner(challenges=1, tolerance=0.1)
+CAREFUL = Manner(challenges=3, tolerance=0.25, careful=True)
+SLOW = Manner(challenges=3, tolerance=0.25, careful=True, slack_frames=1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,67 +51,64 @@ class Capture:
 
 def scan(rig: Rig, rng: Random) -> tuple[Capture, Sample | Poor]:
     """Photographs the finger, and leaves the LEDs dark."""
-    capture = photograph(rig, rng, FIRST_LEVEL, careful=False)
-    if capture.doubt:
-        # A finger still settling, a failing LED or a camera whose delay is unknown is no forgery.
-        level = np.mean(capture.levels[:ZONES]) / liveness.HIGHEST_RATIO / 1.5
-        capture = photograph(rig, rng, max(round(level), 6), careful=True)
-    if not capture.doubt:
-        return capture, take_sample(capture.picture)
-    # A picture with no finger in it cannot pass the checks, and has a plainer thing wrong with it.
-    plain = take_sample(capture.raw, tip=rig.optics.tip)
-    return capture, plain if isinstance(plain, Poor) else Poor(capture.doubt)
+    first = capture = photograph(rig, rng, FIRST_LEVEL, QUICK)
+    level = int(np.clip(np.mean(first.levels[:ZONES]) / 3.5, 6, 100))
+    try:
+        for manner in (CAREFUL, SLOW):
+            if capture.doubt:
+                capture = photograph(rig, rng, level, manner)
+    except Interrupted:  # leaving early must not wipe out a failed check
+        rig.light(DARK)
+    if first.doubt and capture.doubt:
+        # A picture with no finger cannot pass the checks, and has a plainer thing wrong with it.
+        plain = take_sample(first.raw, tip=rig.optics.tip)
+        return first, plain if isinstance(plain, Poor) else Poor(first.doubt)
+    return capture, take_sample(capture.picture)
 
 
-def photograph(rig: Rig, rng: Random, level: int, careful: bool) -> Capture:
-    """A careful try assumes less of the scanner, and sets more challenges to make up for it."""
+def photograph(rig: Rig, rng: Random, level: int, manner: Manner) -> Capture:
+    """One try, beginning with every zone at `level`."""
     optics, max_level = rig.optics, rig.board.info.max_level
-    slack_s = 1.5 * rig.period_s if careful else 0.0
+    slack_s = manner.slack_frames * rig.period_s
 
-    unlit = rig.latest()
-    lit_from_outside = careful or unlit is None or not _is_black(rig, unlit.pixels)
-    dark = rig.light(DARK, slack_s) if lit_from_outside else None
-    even = (rig.order if dark else rig.light)(liveness.even_light(level), slack_s)
+    dark = rig.present if not manner.careful and _is_black(rig) else rig.light(DARK, slack_s)
+    even = rig.order(liveness.even_light(level), slack_s)
     challenges = [
-        rig.order(liveness.challenge(level, rng), slack_s) for _ in range(3 if careful else 1)
+        rig.order(liveness.challenge(level, rng), slack_s) for _ in range(manner.challenges)
     ]
-    unlit = rig.collect(dark) if dark else unlit
-    assert unlit
-    floor = optics.small(grey(unlit.pixels))
-    frame = rig.collect(even)
-    first = last = optics.view(frame.pixels, floor)
+
+    unlit = rig.collect(dark).pixels
+    floor = optics.small(grey(unlit))
+    first = optics.view(rig.collect(even).pixels, floor)
     finger = optics.find_finger(first)
-    levels, reading = even.levels, meter(optics, first, finger)
+    levels = correct(optics, even.levels, meter(optics, first, finger), max_level)
+    order, corrections = rig.order(levels or even.levels, slack_s), 1
 
-    order = rig.order(correct(optics, levels, reading, max_level) or levels, slack_s)
     answers = [(c.levels, optics.view(rig.collect(c).pixels, floor)) for c in challenges]
-    scanners = liveness.plausible(optics, worn=careful)
-    live = liveness.misfit(optics, finger, level, first, answers, scanners) < liveness.TOLERANCE
+    scanners = liveness.plausible(optics, manner.careful)
+    live = liveness.misfit(optics, finger, level, first, answers, scanners) < manner.tolerance
 
-    corrections = 1
     while True:
-        frame, levels = rig.collect(order), order.levels
-        last = optics.view(frame.pixels, floor)
+        raw = rig.collect(order).pixels
+        last = optics.view(raw, floor)
         reading = meter(optics, last, finger)
-        better = correct(optics, levels, reading, max_level)
-        if not better or not live or corrections == MOST_CORRECTIONS:
+        levels = correct(optics, order.levels, reading, max_level)
+        if not levels or not live or corrections == MOST_CORRECTIONS:
             break
-        order, corrections = rig.light(better, slack_s), corrections + 1
+        order, corrections = rig.light(levels, slack_s), corrections + 1
     rig.light(DARK)
 
     doubt = None if live else "not_live"
-    if liveness.likeness(first, last, finger) < liveness.STILL:
-        doubt = "hold_still" if live or _both_lit(first.light, last.light) else doubt
-    picture = optics.develop(frame.pixels, unlit.pixels)
-    return Capture(frame.pixels, picture, levels, reading, corrections, doubt)
+    lit = min(first.light.mean(), last.light.mean()) > 1  # or there are no veins to compare
+    if (live or lit) and liveness.likeness(first, last, finger) < liveness.STILL:
+        doubt = "hold_still"
+    return Capture(raw, optics.develop(raw, unlit), order.levels, reading, corrections, doubt)
 
 
-def _both_lit(*lights: Pixels) -> bool:
-    return all(light.mean() > 2 for light in lights)
-
-
-def _is_black(rig: Rig, unlit: Pixels) -> bool:
+def _is_black(rig: Rig) -> bool:
     """Whether no light gets in, so that a frame from before the finger came will do as unlit."""
-    extra = rig.optics.small(grey(unlit) - rig.optics.dark)
-    rows, columns = extra.mean(axis=1), extra.mean(axis=0)
-    return bool(extra.mean() < 20 and np.ptp(rows) + np.ptp(columns) < 2)
+    if not (frame := rig.latest()):
+        return False
+    extra = rig.optics.small(grey(frame.pixels) - rig.optics.dark)
+    unevenness = np.ptp(extra.mean(axis=0)) + np.ptp(extra.mean(axis=1))
+    return bool(extra.mean() < 20 and unevenness < 2)

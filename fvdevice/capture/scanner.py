@@ -13,9 +13,10 @@ from typing import Any
 from fvdevice.access import events
 from fvdevice.api.maintenance import Task
 from fvdevice.capture.calibration import load_calibration
+from fvdevice.capture.liveness import plausible
 from fvdevice.capture.optics import Optics
 from fvdevice.capture.placements import Placements
-from fvdevice.capture.rig import Rig
+from fvdevice.capture.rig import Interrupted, Rig
 from fvdevice.capture.scan import scan
 from fvdevice.capture.tasks import Bench, perform
 from fvdevice.config import Config
@@ -38,10 +39,6 @@ class _Scan:
 class _Job:
     number: int
     task: Task
-
-
-class _Interrupted(Exception):
-    """The work in hand has lost its point: the finger moved, or someone called it off."""
 
 
 class Scanner:
@@ -83,7 +80,7 @@ class Scanner:
     def run(self) -> None:
         while not self._stopping.is_set():
             self.beat = time.monotonic()
-            with ExitStack() as hardware, suppress(_Interrupted):
+            with ExitStack() as hardware, suppress(Interrupted):
                 try:
                     self._serve(self._open(hardware))
                 except HardwareFault as fault:
@@ -122,9 +119,10 @@ class Scanner:
         try:
             self._insist()
             _, result = scan(rig, SystemRandom())
-            self._attend(rig.board)
+            if isinstance(result, Sample):
+                self._attend(rig.board)  # is it still the same finger?
             rig.check()
-        except _Interrupted:
+        except Interrupted:
             rig.light(DARK)
             return Poor("hold_still")
         return result
@@ -137,7 +135,7 @@ class Scanner:
         try:
             self._insist()
             result = perform(Bench(self._config, rig, progress), job.task)
-        except _Interrupted:
+        except Interrupted:
             result = Refused("cancelled", "The task was called off. Run it again.")
         except HardwareFault:
             raise
@@ -165,7 +163,7 @@ class Scanner:
             or (isinstance(work, _Scan) and work.placement != self._placements.undisturbed)
             or (isinstance(work, _Job) and work.number in self._cancelled)
         ):
-            raise _Interrupted
+            raise Interrupted
 
     def _adopt_calibration(self, rig: Rig) -> None:
         info, warnings = rig.board.info, []
@@ -174,6 +172,8 @@ class Scanner:
         except Refused as refusal:
             rig.optics = Optics.assumed(self._config.camera)
             warnings.append(refusal.reason)
+        for worn in (False, True):  # now, and not during the first scan
+            plausible(rig.optics, worn)
         self._announce(events.HardwareUp(info.serial, info.firmware, tuple(warnings)))
 
     def _fail(self, fault: HardwareFault) -> None:

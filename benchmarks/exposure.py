@@ -1,0 +1,164 @@
+"""What the exposure loop and the light check achieve, on the simulator's optics.
+
+    python -m benchmarks.exposure [convergence] [gain] [fidelity] [replay]
+
+convergence  synthetic fingers whose transmission varies eightfold, uneven LEDs, stray light
+gain         true placements accepted on such a scanner, against the best fixed LED level
+fidelity     every SDUMLA placement through a sound simulated scanner, against its own file
+replay       how often a recording of an earlier scan passes the light check
+
+`gain` and `fidelity` read SDUMLA from $FVDEVICE_SDUMLA. Without it, `gain` uses synthetic fingers.
+"""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from random import Random
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.instant_rig import MAX_LEVEL, InstantRig
+from fvdevice.access.matcher import Match, Matcher
+from fvdevice.capture import scan
+from fvdevice.capture.exposure import TARGET
+from fvdevice.capture.liveness import even_light
+from fvdevice.capture.optics import ZONES
+from fvdevice.config import DEFAULT_RISK, CameraConfig
+from fvdevice.lab.dataset import find_dataset
+from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.sim.scene import Build
+from fvdevice.vein.outline import finger_mask
+from fvdevice.vein.pictures import read_picture
+from fvdevice.vein.sample import Sample, take_sample
+
+SMALL = CameraConfig(width_px=320, height_px=240)
+FIXED_LEVELS = (16, 24, 32, 48, 64, 96)
+
+
+def hard_case(rng):
+    """A finger's transmission, and a scanner with LEDs up to 30% off and some stray light."""
+    build = Build(
+        gains=tuple(rng.uniform(0.7, 1.3, 6)),
+        spill=rng.uniform(0.42, 0.65),
+        stray_level=rng.uniform(0, 8),
+    )
+    return 8 ** rng.uniform(-0.5, 0.5), build
+
+
+def convergence(placements=1000):
+    """The share of placements well exposed after at most one correction, and after two.
+
+    It is judged on the picture, over the outline found in the original, against the plain target.
+    """
+    rig, shares = InstantRig(SMALL), {}
+    for corrections in (1, 2):
+        rng, good = np.random.default_rng(1), 0
+        for seed in range(placements):
+            finger = synthetic_finger(seed, seed)
+            transmission, build = hard_case(rng)
+            rig.place(rig.scene.fit(finger) * transmission, build)
+            with patch.object(scan, "MOST_CORRECTIONS", corrections):
+                capture = scan.photograph(rig, Random(seed), scan.FIRST_LEVEL, scan.QUICK)
+            good += _well_exposed(capture, finger_mask(finger))
+        shares[f"within {corrections}"] = good / placements
+    return shares
+
+
+def _well_exposed(capture, mask):
+    zones = zip(np.hsplit(capture.picture, ZONES), np.hsplit(mask, ZONES), strict=True)
+    errors = [part[inside].mean() / TARGET - 1 for part, inside in zones]
+    on_target = all(
+        abs(error) <= 0.15 or level == (0 if error > 0 else MAX_LEVEL)
+        for error, level in zip(errors, capture.levels, strict=False)
+    )
+    return on_target and (capture.raw[mask] == 255).mean() < 0.01
+
+
+def gain():
+    """The share of true placements accepted. Nobody else may be."""
+    matcher, probes = _enrol(_sdumla() or _synthetic())
+    rig, rng, tally = InstantRig(SMALL), np.random.default_rng(2), Counter()
+    for user, picture in probes:
+        transmission, build = hard_case(rng)
+        rig.place(rig.scene.fit(picture) * transmission, build)
+        results = {"exposure loop": scan.scan(rig, Random(rng.random()))[1]}
+        for level in FIXED_LEVELS:
+            frame = rig.collect(rig.light(even_light(level)))
+            results[f"fixed at {level}"] = take_sample(frame.pixels)
+        for name, result in results.items():
+            tally[name] += _accepted(matcher, result, user)
+    return {"placements": len(probes)} | {name: n / len(probes) for name, n in tally.items()}
+
+
+def fidelity():
+    """The share of samples 4 to 6 accepted, with samples 1 to 3 enrolled from their files."""
+    if not (fingers := _sdumla()):
+        return {"skipped": "set FVDEVICE_SDUMLA"}
+    matcher, probes = _enrol(fingers)
+    rig, rng, tally = InstantRig(), Random(3), Counter()
+    for user, picture in probes:
+        rig.place(rig.scene.fit(picture))
+        tally["through the simulator"] += _accepted(matcher, scan.scan(rig, rng)[1], user)
+        tally["straight from the file"] += _accepted(matcher, take_sample(picture), user)
+        tally["in three frames"] += len(rig.lit) == 3
+    return {"placements": len(probes)} | {name: n / len(probes) for name, n in tally.items()}
+
+
+def replay(recordings=100, plays=100):
+    """Whole tries against a recording of a true one that keeps perfect step with the LEDs."""
+    rig, rng, passes = InstantRig(CameraConfig(width_px=160, height_px=120)), Random(4), Counter()
+    for seed in range(recordings):
+        finger = rig.scene.fit(synthetic_finger(seed))
+        for name, manner in (("quick", scan.QUICK), ("careful", scan.CAREFUL)):
+            rig.place(finger)
+            scan.photograph(rig, rng, scan.FIRST_LEVEL, manner)
+            tape = rig.lit
+            for _ in range(plays):
+                rig.place(finger, film=replaying(finger, tape))
+                passes[name] += not scan.photograph(rig, rng, scan.FIRST_LEVEL, manner).doubt
+    return {"plays of each": recordings * plays, **{f"{k} passed": n for k, n in passes.items()}}
+
+
+def replaying(finger, tape):
+    return lambda frame, _: (finger, tape[min(frame, len(tape) - 1)])
+
+
+def _sdumla():
+    if not (folder := os.environ.get("FVDEVICE_SDUMLA")):
+        return None
+    dataset, fingers = find_dataset(Path(folder)), {}
+    for path, finger in zip(dataset.paths, dataset.fingers, strict=True):
+        fingers.setdefault(str(finger), []).append(read_picture(Path(folder, path)))
+    return fingers
+
+
+def _synthetic():
+    return {str(seed): [synthetic_finger(seed, n) for n in range(6)] for seed in range(100)}
+
+
+def _enrol(fingers):
+    pictures, probes = {}, []
+    matcher = Matcher(DEFAULT_RISK, lambda user, _: pictures[user])
+    for user, images in fingers.items():
+        samples = [s for s in map(take_sample, images[:3]) if isinstance(s, Sample)]
+        if samples:
+            pictures[user] = [sample.pack()[1] for sample in samples]
+            matcher.gallery.add(user, "finger", [sample.template for sample in samples])
+        probes += [(user, image) for image in images[3:]]
+    return matcher, probes
+
+
+def _accepted(matcher, result, user):
+    decision = matcher.decide(result, None) if isinstance(result, Sample) else result
+    assert not isinstance(decision, Match) or decision.user == user, "the wrong person"
+    return isinstance(decision, Match)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (convergence, gain, fidelity, replay)}
+    for name in sys.argv[1:] or parts:
+        print(name)
+        for figure, value in parts[name]().items():
+            print(f"  {figure:24}", f"{value:.2%}" if isinstance(value, float) else value)
