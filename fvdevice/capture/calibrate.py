@@ -151,9 +151,9 @@ def _measure(config: Config, rig: Rig, begin: Callable[[str], None], record: Rec
     record["profiles"] = np.round(profiles, 3).tolist()
     shown = np.clip(128 + 2000 * (optics.small(pattern) - 1), 0, 255).astype(np.uint8)
 
-    findings = diagnosis.stray_light(dark) + diagnosis.faulty_leds(lights)
-    if not any(finding.reason == "dead_led" for finding in findings):  # its shadow is no dirt
-        findings += diagnosis.spoiled_window(flat, single)
+    # The shadow of a faulty LED would pass for dirt.
+    findings = diagnosis.faulty_leds(lights) or diagnosis.spoiled_window(flat, single)
+    findings += diagnosis.stray_light(dark)
     if findings and diagnosis.is_finger(flat, tip):
         message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
         raise _Found(Finding("not_a_diffuser", message))

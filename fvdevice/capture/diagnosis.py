@@ -133,9 +133,9 @@ def marks(flat: Floats) -> tuple[Floats, Mask]:
     size = 320, round(320 * height / width)
     small = cv2.GaussianBlur(cv2.resize(flat, size, interpolation=cv2.INTER_AREA), (0, 0), 0.8)
     inside = cv2.erode(lit_area(np.asarray(small)).astype(np.float32), np.ones((11, 11), np.uint8))
-    weight = np.maximum(cv2.GaussianBlur(inside, (0, 0), 10), 1e-6)
-    for _ in range(2):  # once leaves a rim wherever the light slopes towards an edge
-        shading = cv2.GaussianBlur(small * inside, (0, 0), 10) / weight
+    weight = np.maximum(cv2.GaussianBlur(inside, (0, 0), 8), 1e-6)
+    for _ in range(3):  # one pass leaves the ripple of the beams, and a rim at each edge
+        shading = cv2.GaussianBlur(small * inside, (0, 0), 8) / weight
         small = np.where(inside > 0, small / np.maximum(shading, 1e-3), np.float32(1))
     known = cv2.resize(inside, (width, height), interpolation=cv2.INTER_NEAREST) > 0
     return np.asarray(cv2.resize(small, (width, height)), np.float32), known

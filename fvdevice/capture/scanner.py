@@ -80,11 +80,11 @@ class Scanner:
     def run(self) -> None:
         while not self._stopping.is_set():
             self.beat = time.monotonic()
-            with ExitStack() as hardware, suppress(Interrupted):
-                try:
+            try:
+                with ExitStack() as hardware, suppress(Interrupted):
                     self._serve(self._open(hardware))
-                except HardwareFault as fault:
-                    self._fail(fault)
+            except HardwareFault as fault:
+                self._fail(fault)
             self._stopping.wait(REOPEN_S)
 
     def _open(self, hardware: ExitStack) -> Rig:
