@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 
 import cv2
 
@@ -52,7 +53,7 @@ def commands(unit):
         enroll = ["enroll", size, "--finger", "left-ring", "--replace", "--images", *files[:3]]
         yield f"`enroll --images`, 3 {size}", run(*enroll), 5
         yield f"`sim place`, {size}", run("sim", "place", files[3]), 5
-    yield "`users remove`", run("users", "remove", lambda n=iter(range(2, 9)): f"user-{next(n)}"), 3
+    yield "`users remove`", run("users", "remove", ["user-2", "user-3", "user-4"].pop), 3
     yield "`audit`", run("audit"), 5
     yield "`leds off`", run("leds", "off"), 5
     yield "`doctor`", run("doctor"), 1
@@ -71,7 +72,7 @@ def requests(unit):
         images = tuple(png(frame(seed, placement, size)) for placement in range(3))
         enrol = Enroll(f"{size}-2", "left-ring", images, replace=True)
         yield f"request `enroll`, 3 {size}", ask(enrol), 5
-    yield "request `remove_user`", ask(lambda n=iter(SIZES): RemoveUser(f"{next(n)}-2")), 2
+    yield "request `remove_user`", ask([RemoveUser(f"{size}-2") for size in SIZES].pop), 2
 
 
 def library(people):
@@ -81,7 +82,7 @@ def library(people):
         gallery.add(f"user-{number}", "right-index", templates)
     probe = fvdevice.extract(frame(1, 3, "small"))
     for size in SIZES:
-        yield f"`extract`, {size}", lambda image=frame(1, 3, size): fvdevice.extract(image), 21
+        yield f"`extract`, {size}", partial(fvdevice.extract, frame(1, 3, size)), 21
     yield "`compare`", lambda: fvdevice.compare(probe, templates[0]), 201
     yield "`Gallery.search`", lambda: gallery.search(probe), 21
     yield "`Gallery.add`", lambda: gallery.add("new", "left-ring", templates), 21

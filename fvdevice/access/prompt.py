@@ -27,8 +27,8 @@ def prompt(state: State, now: float) -> dict[str, Any]:
         "wait_s": math.ceil(state.lockout.wait_s(now)),
     }
     if isinstance(job := state.job, Enrolling):
-        taken = len(job.samples)
-        fields |= {"name": job.user, "samples_taken": taken, "samples_needed": SAMPLES_NEEDED}
+        fields["name"] = answer.name or job.user
+        fields |= {"samples_taken": len(job.samples), "samples_needed": SAMPLES_NEEDED}
     return fields
 
 

@@ -123,7 +123,11 @@ def printable(text: str) -> str:
     return text.translate(_ESCAPED)
 
 
-_ESCAPED = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)] if chr(code) != "\n"}
+# Control characters but the newline, and the stand-ins for bytes of a name that is not UTF-8.
+_ESCAPED = {
+    code: f"\\x{code & 0xFF:02x}"
+    for code in [*range(10), *range(11, 32), *range(127, 160), *range(0xDC80, 0xDD00)]
+}
 
 
 @contextmanager

@@ -97,8 +97,8 @@ class Condition:
             return None
         return Unavailable(
             "site_stale",
-            "The site's database has been out of reach for too long, so a removal may have been "
-            "missed. See `fvdevice site status`.",
+            "This copy of the site's directory may have missed a removal. "
+            f"{self._directory.problem or 'See `fvdevice site status`.'}",
         )
 
     def _note(self, trouble: Problem | None) -> None:

@@ -73,6 +73,7 @@ def run_daemon(
         condition = Condition(config, store, directory, roster, metrics)
         supervisor.still_starting()
         warm_up()
+        directory.await_first_look()
         condition.people_fault(time.monotonic(), supervisor.still_starting)
         server = parts.enter_context(closing(Server(config, inbox.fd)))
         clerk = Clerk(store, directory, roster)
