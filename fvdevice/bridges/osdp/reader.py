@@ -5,6 +5,7 @@ next poll, however late. And it keeps its last reply for a panel that asks again
 does for many seconds after a line is cut. So every reply passes a check on its way out.
 """
 
+import binascii
 import ctypes
 import secrets
 from collections import deque
@@ -17,7 +18,11 @@ from osdp import commands, events
 from fvdevice.bridges.osdp.cards import Card
 from fvdevice.config import OsdpConfig
 
-_START_OF_MESSAGE = b"S"
+MARK = b"\xff"  # may come before a message
+_START = 0x53
+_SEQUENCE, _CRC = 0x03, 0x04  # in a message's control byte
+_NO_NEWS = b"\x40"  # osdp_ACK
+_NEW_SESSION = b"\x41\x06"  # osdp_NAK: the conditions of the secure channel are not met
 # Panels drive a reader's light and buzzer whether it has them or not, and mind a refusal.
 _CAPABILITIES = osdp.PDCapabilities(
     [
@@ -68,18 +73,20 @@ class Reader:
         self._report = report
         self._keep_key = keep_key
         self._wire = _Wire()
+        # A secure session cannot go on without the reply that was lost, so it is ended.
+        self._too_late = _NEW_SESSION if key else _NO_NEWS
         flags = [osdp.LibFlag.EnforceSecure] if key else []
         flags += [osdp.LibFlag.InstallMode] if keep_key else []
-        self._info = osdp.PDInfo(
-            settings.address, self._wire, key, flags=flags, baud_rate=settings.baud
-        )
+        info = osdp.PDInfo(settings.address, self._wire, key, flags=flags, baud_rate=settings.baud)
         self._waiting: deque[Read] = deque()  # mirrors libosdp's queue
         self._carried: tuple[bytes, Read] | None = None  # the last reply that held a read
         osdp.set_log_handler(lambda *_: None)  # it would write a line for each stray byte
         # Its challenges come from C's rand(), which it never seeds. Each start would repeat them,
         # and a recording of the panel would pass for the panel.
         ctypes.CDLL(None).srand(secrets.randbits(31))
-        self._device = self._new_device()
+        self._device = osdp.PeripheralDevice(
+            info, _CAPABILITIES, osdp.LogLevel.Emergency, self._obey, self._settled
+        )
 
     @property
     def secure(self) -> bool:
@@ -87,7 +94,7 @@ class Reader:
 
     def offer(self, read: Read) -> None:
         self._waiting.append(read)
-        self._submit(read)
+        self._device.submit_event(events.CardRead(data=read.card.data, bits=read.card.bits))
 
     def answer(self, heard: bytes, now_ms: int) -> bytes:
         """Takes what came down the line, if anything. Returns what to send back at once."""
@@ -95,21 +102,14 @@ class Reader:
             self._requeue(now_ms)
         self._wire.heard, self._wire.reply = self._wire.heard + heard, b""
         # Each pass deals with one message, and a shared bus carries other readers' too.
-        for _ in range(1 + heard.count(_START_OF_MESSAGE)):
+        for _ in range(1 + heard.count(_START)):
             self._device.ctx.refresh()
-            if self._wire.reply:
-                break
         while self._device.get_command(-1):  # its record of commands would grow for ever
             pass
         match self._carried:
             case (self._wire.reply, read) if now_ms > read.deadline_ms:
-                # Only a new session makes it forget that reply. The panel starts one when the
-                # new reader refuses its next repeat.
                 self._report("dropped", read)
-                self._device.flush_events()
-                self._device, self._carried = self._new_device(), None
-                self._requeue(now_ms)
-                return b""
+                return _in_place_of(self._wire.reply, self._too_late)
         return self._wire.reply
 
     def _requeue(self, now_ms: int) -> None:
@@ -120,14 +120,6 @@ class Reader:
                 self._report("dropped", read)
             else:
                 self.offer(read)
-
-    def _new_device(self) -> osdp.PeripheralDevice:
-        return osdp.PeripheralDevice(
-            self._info, _CAPABILITIES, osdp.LogLevel.Emergency, self._obey, self._settled
-        )
-
-    def _submit(self, read: Read) -> None:
-        self._device.submit_event(events.CardRead(data=read.card.data, bits=read.card.bits))
 
     def _settled(self, _: osdp.Event, status: osdp.CompletionStatus) -> None:
         if status is osdp.CompletionStatus.Ok:
@@ -149,3 +141,13 @@ class Reader:
                 return None
         # A new key, address or speed would be lost at the next start, and the reader with it.
         raise osdp.NakError(osdp.NakCode.Record)
+
+
+def _in_place_of(reply: bytes, content: bytes) -> bytes:
+    """A plain reply under the same number. After any other number, a panel stays away for long."""
+    _, address, _, _, control, *_ = reply.removeprefix(MARK)
+    has_crc = bool(control & _CRC)
+    length = 6 + len(content) + has_crc
+    head = bytes([_START, address, length, 0, control & (_CRC | _SEQUENCE)]) + content
+    crc, checksum = binascii.crc_hqx(head, 0x1D0F).to_bytes(2, "little"), bytes([-sum(head) % 256])
+    return head + (crc if has_crc else checksum)
