@@ -62,32 +62,36 @@ class Scene:
         """`thing` is how the window's contents look under nominal light."""
         driven = np.array([levels[channel] for channel in build.wiring]) * build.gains
         light = np.tensordot(driven / NOMINAL_LEVEL, _beams(build.spill), 1)
-        daylight = build.stray_level / NOMINAL_LEVEL * np.linspace(1.3, 0.7, _MAP_PX)
+        # Arithmetic is in place from here on: fresh memory would cost more than the sums do.
         signal = self._spread(light)
+        signal.clip(0, out=signal)
         if build.banding:
             phases = np.linspace(0, 2 * np.pi * 12, len(signal)) + self._rng.uniform(0, 2 * np.pi)
             signal *= (1 + build.banding * np.sin(phases))[:, None]
+        signal *= thing
         if build.stray_level:
-            outside = self._spread(np.tile(daylight, (_MAP_PX, 1)))
+            daylight = build.stray_level / NOMINAL_LEVEL * np.linspace(1.3, 0.7, _MAP_PX)
             # Most comes through the finger; some goes round it and veils the picture.
-            return self.record((signal + outside) * thing + 25 * outside, build)
-        return self.record(signal * thing, build)
-
-    def record(self, signal: Floats, build: Build) -> Pixels:
-        """Light at the window to pixels: dirt, shot and read noise, tone curve, clipping."""
+            signal += self._spread(np.tile(daylight, (_MAP_PX, 1))) * (thing + 25)
         if build.dirt:
-            signal = signal * (1 + build.dirt * self._smears)
-        noise = np.sqrt(signal / _ELECTRONS_PER_GREY + _READ_NOISE**2) * self._fresh_noise()
-        if build.gamma != 1:
-            signal = 255 * (signal / 255) ** (1 / build.gamma)
+            signal *= 1 + build.dirt * self._smears
+        return self._record(signal, build.gamma)
+
+    def _record(self, signal: Floats, gamma: float) -> Pixels:
+        """Light at the sensor to pixels: shot and read noise, tone curve, black level, clipping."""
+        frame = signal / _ELECTRONS_PER_GREY
+        frame += _READ_NOISE**2
+        np.sqrt(frame, out=frame)
+        frame *= self._fresh_noise()
+        frame += signal if gamma == 1 else 255 * (signal / 255) ** (1 / gamma)
+        frame += self._black
         white = np.iinfo(self._dtype).max
-        return np.asarray(
-            np.clip((signal + noise + self._black) * (white / 255) + 0.5, 0, white), self._dtype
-        )
+        frame *= white / 255
+        return np.asarray(np.rint(frame.clip(0, white, out=frame), out=frame), self._dtype)
 
     def _spread(self, light: Floats) -> Floats:
         turned = pointing(light.astype(np.float32), self._tip)
-        return np.asarray(cv2.resize(turned, self._size, interpolation=cv2.INTER_CUBIC).clip(0))
+        return np.asarray(cv2.resize(turned, self._size, interpolation=cv2.INTER_CUBIC))
 
     def _fresh_noise(self) -> Floats:
         """A random stretch of one long run of noise, which is far cheaper than drawing anew."""
