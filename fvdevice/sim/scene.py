@@ -23,7 +23,7 @@ NOMINAL_LEVEL = 48  # with the four zones at this level, a picture looks about a
 BLACK = 4.0
 EMPTY, DIFFUSER = 600.0, 130.0  # grey levels under nominal light
 _READ_NOISE, _ELECTRONS_PER_GREY = 0.7, 80.0
-_MAP_PX = 32
+_MAP_PX = 80
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,6 @@ class Scene:
         light = np.tensordot(driven / NOMINAL_LEVEL, _beams(build.spill), 1)
         # Arithmetic is in place from here on: fresh memory would cost more than the sums do.
         signal = self._spread(light)
-        signal.clip(0, out=signal)
         if build.banding:
             phases = np.linspace(0, 2 * np.pi * 12, len(signal)) + self._rng.uniform(0, 2 * np.pi)
             signal *= (1 + build.banding * np.sin(phases))[:, None]
@@ -91,7 +90,8 @@ class Scene:
 
     def _spread(self, light: Floats) -> Floats:
         turned = pointing(light.astype(np.float32), self._tip)
-        return np.asarray(cv2.resize(turned, self._size, interpolation=cv2.INTER_CUBIC))
+        # Linear, because OpenCV's cubic turns a slope into ripples that look like veins.
+        return np.asarray(cv2.resize(turned, self._size, interpolation=cv2.INTER_LINEAR))
 
     def _fresh_noise(self) -> Floats:
         """A random stretch of one long run of noise, which is far cheaper than drawing anew."""
