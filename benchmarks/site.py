@@ -53,7 +53,7 @@ def large_site(site, fingers):
         beside_verdicts(
             f"Catch up on {fingers} fingers, in the verdicts' own process",
             sleeper.store,
-            lambda: wait_for(lambda: sleeper.store.changes(fingers)[0] == fingers, 600),
+            lambda: wait_for(lambda: sleeper.store.revision() == fingers, 600),
         )
     time_changes(first, fingers)
 

@@ -15,7 +15,7 @@ from fvdevice.store.audit import Event, new_event
 from fvdevice.store.backup_file import BackupReader, Events, Heading, Part, People, write_parts
 from fvdevice.store.directory import Directory
 from fvdevice.store.migration import up_to_date
-from fvdevice.store.records import BATCH_SAMPLES, Entry, Record
+from fvdevice.store.records import Entry, Record, batches
 from fvdevice.store.site.membership import load_membership
 from fvdevice.store.store import Store
 
@@ -39,14 +39,10 @@ def back_up(store: Store, config: Config, path: Path, passphrase: str, actor: st
 def _parts(store: Store, config: Config, counts: Counter[str]) -> Iterator[Part]:
     membership = load_membership(store)
     yield Heading(time.time(), config.device, str(membership.address) if membership else None)
-    batch: list[Record] = []
-    for entry in store.entries():
-        batch.append(record := store.read(entry.user))
-        counts.update(people=bool(record.entry.person), fingers=len(record.samples))
-        if sum(record.entry.weight for record in batch) >= BATCH_SAMPLES:
-            yield People(batch)
-            batch = []
-    yield People(batch)
+    for batch in batches(store.read(entry.user) for entry in store.entries()):
+        for record in batch:
+            counts.update(people=bool(record.entry.person), fingers=len(record.samples))
+        yield People(batch)
     last = None
     while events := store.audit.after(last):
         counts.update(audit_records=len(events))

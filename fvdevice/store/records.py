@@ -1,7 +1,7 @@
 """What is kept about a person, and how one version of it follows from another."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 from msgspec import Struct
@@ -86,3 +86,15 @@ class Record(Struct, frozen=True):
 
     def __repr__(self) -> str:  # no samples in a log or a traceback
         return f"Record({self.entry.user!r})"
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, weight = [], 0
+    for record in records:
+        batch.append(record)
+        weight += record.entry.weight
+        if weight >= BATCH_SAMPLES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch

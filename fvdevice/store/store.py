@@ -87,10 +87,16 @@ class Store:
     def person(self, user: str) -> Person | None:
         return self.entry(user).person
 
-    def entries(self) -> list[Entry]:
-        """Everyone, and everyone who was removed."""
+    def revision(self) -> int:
+        """Grows with every change to a person."""
         with self._database.connection() as connection:
-            rows = connection.execute("SELECT user_id, sealed FROM people").fetchall()
+            return connection.execute("SELECT max(revision) FROM people").fetchone()[0] or 0
+
+    def entries(self, since: int = 0) -> list[Entry]:
+        """Everyone, and everyone who was removed; or those changed after a revision."""
+        query = "SELECT user_id, sealed FROM people WHERE revision > ?"
+        with self._database.connection() as connection:
+            rows = connection.execute(query, [since]).fetchall()
             rows.sort(key=itemgetter(0))
             return [self._rows.open_entry(user, sealed) for user, sealed in rows]
 
@@ -112,9 +118,7 @@ class Store:
         No codes means that the user has no fingers now. The users are read as they are asked
         for, and codes that another recogniser made are rebuilt from their pictures and saved.
         """
-        with self._database.connection() as connection:
-            (revision,) = connection.execute("SELECT max(revision) FROM people").fetchone()
-        revision = revision or 0
+        revision = self.revision()
         return revision, self._codes(since, revision) if revision > since else ()
 
     def _codes(self, since: int, until: int) -> Iterator[tuple[str, Codes]]:

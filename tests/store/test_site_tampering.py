@@ -2,11 +2,14 @@
 
 import math
 import os
+import random
+from contextlib import suppress
 
 import pytest
 
-from fvdevice.errors import Unavailable
+from fvdevice.errors import Problem, Unavailable
 from fvdevice.store.changes import Remove, Update
+from fvdevice.store.faults import StoreFault
 from tests.store.bench import enrol, samples
 
 
@@ -74,6 +77,21 @@ def test_a_hidden_removal_shuts_the_door_until_a_witness_restores_it(site, bench
     assert offline.ages[-1].seconds == 0
 
 
+def test_a_removal_that_the_disk_cannot_take_shuts_the_door(site, monkeypatch):
+    def full(*_):
+        raise StoreFault("store_full", "")
+
+    front, back = site.members("front", "back")
+    front.do(enrol("al"))
+    back.sync()
+    front.do(Remove("al"))
+    with monkeypatch.context() as patch, pytest.raises(StoreFault):
+        patch.setattr(back.store, "merge", full)
+        back.sync()
+    assert back.ages[-1].seconds == math.inf
+    assert back.sync().users() == []
+
+
 def test_a_removal_given_an_old_revision_is_found(site):
     front, back = site.members("front", "back")
     front.do(enrol("al"))
@@ -107,7 +125,7 @@ def test_an_old_dump_undoes_nothing(site):
     front.do(enrol("gone"), enrol("barred"))
     dump = site.postgres.dump(site.database)
     front.do(Remove("gone"), Update("barred", enabled=False), enrol("new"))
-    people = front.sync().store.people()
+    people = front.store.people()
     site.postgres.load(site.database, dump)
     assert front.sync().store.people() == people
     assert site.members("late")[0].store.people() == people
@@ -128,3 +146,46 @@ def test_changes_made_on_top_of_an_old_dump_err_towards_a_shut_door(site):
         torn = member.store.person("torn")
         assert (torn.enabled, list(torn.fingers)) == (False, ["right-index"])
     assert len(witness.bench.events(kind="site_conflict")) == 2
+
+
+@pytest.mark.parametrize("seed", [8, 11, 12])
+def test_any_story_ends_in_agreement_and_undoes_no_removal(site, seed):
+    generator, members = random.Random(seed), site.members("a", "b", "c")
+    users, removed, rows = ["al", "bo", "cy"], set(), []
+    copy = """DROP TABLE IF EXISTS old_site, old_people;
+        CREATE TABLE old_site AS TABLE fvdevice.site;
+        CREATE TABLE old_people AS TABLE fvdevice.people"""
+    roll_back = """TRUNCATE fvdevice.site, fvdevice.people;
+        INSERT INTO fvdevice.site TABLE old_site; INSERT INTO fvdevice.people TABLE old_people"""
+    site.sql(copy)
+    altered = False
+    for _ in range(60):
+        member, user = generator.choice(members), generator.choice(users)
+        with suppress(Problem):
+            match generator.randrange(12):
+                case 0 | 1 | 2:
+                    member.do(enrol(user, generator.choice("xy")))
+                    removed.discard(user)
+                    rows.append((user, *site.row(user)))
+                case 3 | 4:
+                    member.do(Remove(user))
+                    removed.add(user)
+                case 5:
+                    member.do(Update(user, card=generator.randrange(9)))
+                case 6 if not altered:
+                    site.sql(copy)
+                case 7:
+                    site.sql(roll_back)
+                    altered = False
+                case 8 if rows:
+                    site.put_row(*generator.choice(rows))
+                    altered = True
+                case _:
+                    member.sync()
+    if altered:
+        site.sql(roll_back)
+    for member in members * 2:
+        member.sync()
+    [late] = site.members("late")
+    assert all(member.store.entries() == late.store.entries() for member in members)
+    assert not removed & set(late.users())

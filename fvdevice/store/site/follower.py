@@ -7,6 +7,7 @@ from fvdevice.config import Config
 from fvdevice.errors import Unavailable
 from fvdevice.store.audit import Event
 from fvdevice.store.changes import Change, Proposal, changed, erases_person, event_for
+from fvdevice.store.faults import StoreFault
 from fvdevice.store.records import Entry, Record
 from fvdevice.store.site.collection import Collection
 from fvdevice.store.site.link import Link
@@ -49,7 +50,8 @@ class Follower:
             self.replica.refresh()
             self.replica.take_urgent()
         except Unavailable as error:
-            if error.reason == "site_untrusted":  # there is a change, and it may be a removal
+            # There is a change that cannot be read, or cannot be kept, and it may be a removal.
+            if error.reason == "site_untrusted" or isinstance(error, StoreFault):
                 self._aged(unknown_age())
             raise
         self._aged(Age(started))

@@ -1,8 +1,10 @@
 """A connection to PostgreSQL that reconnects, never hangs, and gives each failure a name."""
 
+import math
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -29,6 +31,8 @@ _SETTINGS = """
 class Link:
     """For one thread at a time."""
 
+    _watchdog: "_Watchdog"
+
     def __init__(self, address: Address, password: str) -> None:
         self._address = address
         self._password = password
@@ -37,6 +41,7 @@ class Link:
 
     def close(self) -> None:
         if self._connection:
+            self._watchdog.dismissed.set()
             self._connection.close()
         self._connection = None
 
@@ -46,9 +51,10 @@ class Link:
         assert self._connection or not self._in_transaction, "a transaction cannot reconnect"
         try:
             connection = self._connection or self._connect()
-            with _cut_off_after(patience_s, connection):
-                cursor = connection.execute(query, values or None, binary=bool(values))
-                return cursor.fetchall() if cursor.description else []
+            self._watchdog.deadline = time.monotonic() + patience_s
+            cursor = connection.execute(query, values or None, binary=bool(values))
+            self._watchdog.deadline = math.inf
+            return cursor.fetchall() if cursor.description else []
         except psycopg.Error as error:
             self.close()
             raise self._name(error) from None
@@ -96,6 +102,8 @@ class Link:
                 autocommit=True,
                 prepare_threshold=None,
             )
+        self._watchdog = _Watchdog(self._connection.fileno())
+        self._watchdog.start()
         self.run(_SETTINGS)
         return self._connection
 
@@ -124,19 +132,20 @@ def no_site(address: Address) -> Unavailable:
     )
 
 
-@contextmanager
-def _cut_off_after(seconds: float, connection: psycopg.Connection[Any]) -> Iterator[None]:
-    """A frozen server still acknowledges packets, so no timeout of libpq or TCP ends the wait."""
+class _Watchdog(threading.Thread):
+    """Cuts a connection whose answer is overdue.
 
-    def cut() -> None:
-        with suppress(OSError):
-            line.shutdown(socket.SHUT_RDWR)
+    A frozen server still acknowledges packets, so no timeout of libpq or TCP would end the wait.
+    """
 
-    with socket.socket(fileno=os.dup(connection.fileno())) as line:
-        timer = threading.Timer(seconds, cut)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(name="site watchdog", daemon=True)
+        self._line = socket.socket(fileno=os.dup(descriptor))
+        self.deadline = math.inf
+        self.dismissed = threading.Event()
+
+    def run(self) -> None:
+        with self._line, suppress(OSError):
+            while not self.dismissed.wait(0.5):
+                if time.monotonic() > self.deadline:
+                    self._line.shutdown(socket.SHUT_RDWR)

@@ -1,12 +1,11 @@
 """Putting back into the database what a unit holds and the database has lost, or never had."""
 
 import logging
-from collections.abc import Iterator
 
 from msgspec import structs
 
 from fvdevice.store.audit import new_event
-from fvdevice.store.records import Entry, Record
+from fvdevice.store.records import Entry
 from fvdevice.store.site.tables import Head, Tables, View, digest
 from fvdevice.store.store import Store
 
@@ -45,7 +44,7 @@ def repair(store: Store, tables: Tables, last_verified: Head | None) -> int:
         vouch = view.whole or Head(revision, result) == last_verified
         if newer or (vouch and not view.whole):
             head = Head(revision + 1, result if vouch else view.head.digest)
-            tables.publish(_with_samples(store, list(newer.values())), head)
+            tables.publish((store.read(user).under(entry) for user, entry in newer.items()), head)
     for user in conflicts.keys() & newer.keys():
         outcome = "disabled" if newer[user].person else "removed"
         log.warning("%r was changed in two ways at once, and is now %s", user, outcome)
@@ -60,8 +59,3 @@ def _settle(ours: Entry, theirs: Entry) -> Entry:
         return ours.then(None, also=theirs)
     shared = {name: f for name, f in ours.fingers.items() if theirs.fingers.get(name) == f}
     return ours.then(structs.replace(ours.person, enabled=False, fingers=shared), also=theirs)
-
-
-def _with_samples(store: Store, entries: list[Entry]) -> Iterator[Record]:
-    for entry in entries:
-        yield store.read(entry.user).under(entry)

@@ -26,7 +26,8 @@ class Replica:
         self._store = store
         self._tables = tables
         self._head: Head | None = None
-        self._alarms = 0
+        self._alarms: int | None = None  # None calls for a full comparison
+        self._store_revision = 0
         self._entries: dict[str, Entry] = {}  # the site's, verified against the head
         # Users whose latest version is not in the store yet. The door admits the first kind
         # under an old version, so they cannot wait.
@@ -43,18 +44,27 @@ class Replica:
 
     def refresh(self) -> None:
         """Learns the site's latest entries, and verifies that they are all of them."""
-        if self._head:
-            view = self._tables.view(after=self._head.revision)
-            new = view.entries.values()
-            old = [self.entry(user) for user in view.entries]
-            if (
-                view.alarms == self._alarms
-                and all(map(Entry.includes, new, old))
-                and digest([*new, *old], self._head.digest) == view.head.digest
-            ):
-                self._adopt(view, (self._store.entry(user) for user in view.entries))
-                return
-        self._compare_everyone()
+        revision = self._store.revision()
+        if not self._follow_changes():
+            self._compare_everyone()
+        self._store_revision = revision
+
+    def _follow_changes(self) -> bool:
+        """The usual way, at a cost that depends only on what changed. False if anything is odd."""
+        if self._head is None or self._alarms is None:
+            return False
+        written = self._store.entries(since=self._store_revision)
+        view = self._tables.view(after=self._head.revision)
+        new, old = view.entries.values(), [self.entry(user) for user in view.entries]
+        if not (
+            view.alarms == self._alarms
+            and all(map(Entry.includes, new, old))
+            and digest([*new, *old], self._head.digest) == view.head.digest
+        ):
+            return False
+        self._adopt(view, map(self._store.entry, view.entries))
+        # The database may have gone back to just before this unit's own last change.
+        return all(self.entry(ours.user).includes(ours) for ours in written)
 
     def _compare_everyone(self) -> None:
         held = self._store.entries()
@@ -99,13 +109,17 @@ class Replica:
         taken, room = [], BATCH_SAMPLES
         for user in queue:
             taken.append(user)
-            entry, held = self.entry(user), self._store.read(user)
-            if held.entry.includes(entry):
+            entry, held = self.entry(user), self._store.entry(user)
+            if held.includes(entry):
                 continue  # another process was quicker
-            if not entry.includes(held.entry):
-                self._alarms = -1  # only a full comparison settles this
-            elif entry.fingers.items() <= held.entry.fingers.items():
-                records.append(held.under(entry))
+            if not entry.includes(held):
+                self._alarms = None  # only a full comparison settles this
+            elif not entry.fingers:
+                records.append(Record(entry))
+            elif entry.fingers.items() <= held.fingers.items():
+                # Another process may overtake this one here too, so look again.
+                if (record := self._store.read(user)).entry == held:
+                    records.append(record.under(entry))
             else:
                 batch.append(entry)
             room -= entry.weight
@@ -127,7 +141,7 @@ class Replica:
                 log.warning("The site's fingers of %r are forged or damaged", users)
                 self._tables.doubt(users)
         except Unavailable:
-            self._alarms = -1  # they have left their queue, and a full comparison finds them again
+            self._alarms = None  # they have left their queue, and must be found again
             raise
         self._urgent.difference_update(users)
         self._newcomers.difference_update(users)

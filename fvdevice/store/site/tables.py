@@ -15,7 +15,7 @@ from operator import xor
 from msgspec import Struct
 
 from fvdevice.errors import BadInput, Refused, Unavailable
-from fvdevice.store.records import Entry, Record
+from fvdevice.store.records import Entry, Record, batches
 from fvdevice.store.sealing import BrokenSeal, Sealer
 from fvdevice.store.site.link import BULK_PATIENCE_S, PATIENCE_S, Link, no_site
 from fvdevice.store.site.membership import Membership
@@ -157,14 +157,19 @@ class Tables:
     def publish(self, records: Iterable[Record], head: Head) -> None:
         """Call it inside `locked()`."""
         seal = self._sealer.seal
-        for record in records:
-            entry, user = record.entry, record.entry.user
-            samples = seal(record, "site", user, entry.mark) if record.samples else None
+        for batch in batches(records):
+            users = [record.entry.user for record in batch]
+            entries = [seal(r.entry, "site entry", r.entry.user) for r in batch]
+            samples = [
+                seal(r, "site", r.entry.user, r.entry.mark) if r.samples else None for r in batch
+            ]
             self._link.run(
-                "INSERT INTO fvdevice.people VALUES (%s, %s, %b, %b) ON CONFLICT (user_id) DO"
-                " UPDATE SET revision = excluded.revision, entry = excluded.entry,"
-                " samples = excluded.samples, doubted = false",
-                [user, head.revision, seal(entry, "site entry", user), samples],
+                "INSERT INTO fvdevice.people (revision, user_id, entry, samples)"
+                " SELECT %s, * FROM unnest(%s::text[], %b::bytea[], %b::bytea[])"
+                " ON CONFLICT (user_id) DO UPDATE SET revision = excluded.revision,"
+                " entry = excluded.entry, samples = excluded.samples, doubted = false",
+                [head.revision, users, entries, samples if any(samples) else None],
+                BULK_PATIENCE_S,
             )
         self._link.run("UPDATE fvdevice.site SET head = %s", [seal(head, "site head")])
 
