@@ -6,8 +6,7 @@ from typing import IO
 import click
 
 from fvdevice.cli.common import Group, client, configuration, emit, key_option, needs_extra, say
-
-_RESTART = "If the fvdevice-osdp service is running, restart it."
+from fvdevice.cli.screen import warn_unless_heard
 
 
 @click.group(cls=Group, invoke_without_command=True)
@@ -41,6 +40,7 @@ def osdp(context: click.Context) -> None:
     channel_key = load_key(config.secret(NAME)) if settings.secure_channel else None
     guard = "secure channel only" if channel_key else "WITHOUT a secure channel"
     say(f"Reader {settings.address} on {settings.port} at {settings.baud} baud, {guard}.")
+    warn_unless_heard(daemon)
     with (
         Door(daemon, config.door, accept_simulated=config.simulated) as door,
         closing(bridge(door, settings, channel_key)) as notes,
@@ -69,7 +69,7 @@ def key(source: IO[str] | None) -> None:
     path = configuration().secret(NAME)
     if source:
         save_key(path, parse_key(source.read(1024), source.name))
-        emit({"ok": True, "path": path}, f"Saved {path}. {_RESTART}")
+        emit({"ok": True, "path": path}, f"Saved {path}. If fvdevice-osdp is running, restart it.")
     else:
         digits = ensure_key(path).hex()
         emit({"ok": True, "path": path, "key": digits}, digits)

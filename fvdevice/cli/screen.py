@@ -1,9 +1,14 @@
 """`screen`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from fvdevice.cli.common import client, command, configuration, emit, key_option, say
 from fvdevice.errors import Problem
+
+if TYPE_CHECKING:
+    from fvdevice.api.client import Client
 
 
 @command
@@ -22,7 +27,6 @@ def screen(port: int | None) -> None:
       fvdevice screen &
       chromium --kiosk http://127.0.0.1:7480/
     """
-    from fvdevice.api.requests import Status
     from fvdevice.bridges.screen.server import serving
     from fvdevice.bridges.screen.texts import load_texts
     from fvdevice.bridges.screen.view import fresh_prompts, view
@@ -32,9 +36,16 @@ def screen(port: int | None) -> None:
     port = settings.port if port is None else port
     with serving(port, texts) as server, daemon.listen("prompts") as feed:
         emit({"url": server.url}, f"The screen is at {server.url}")
-        try:
-            daemon.request(Status(), patience_s=0.5)
-        except Problem as problem:  # it serves all the same: the page has to say "out of order"
-            say(str(problem))
+        warn_unless_heard(daemon)
         for prompt in fresh_prompts(feed):
             server.show(view(prompt, texts))
+
+
+def warn_unless_heard(daemon: "Client") -> None:
+    """Says why not. A bridge runs on all the same, since the daemon may start after it."""
+    from fvdevice.api.requests import Status
+
+    try:
+        daemon.request(Status(), patience_s=0.5)
+    except Problem as problem:
+        say(str(problem))
