@@ -21,4 +21,4 @@ def check_enrolment(matcher: Matcher, user: str, finger: str, samples: Sequence[
 def next_sample_hint(earlier: Sequence[Sample], new: Sample) -> str | None:
     """Why a placement at the scanner should be made again, or None to keep it."""
     best = max((compare(new.template, s.template) for s in earlier), default=0.5)
-    return "different_finger" if best < 0.22 else "change_pose" if best > 0.9 else None
+    return "different_finger" if best < 0.25 else "change_pose" if best > 1.05 else None

@@ -1,9 +1,18 @@
 """Enrolled fingers, and the search among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from fvdevice.errors import BadInput
+from fvdevice.vein.bits import Words
+from fvdevice.vein.sketches import BLOCK, likeness, new_blocks, sketch_of
 from fvdevice.vein.template import Template, score_matrix
+
+SHORTLIST = 96
+# The sketches grow by a page at a time, so that adding a finger never copies the others.
+PAGE_BLOCKS = 64
 
 
 @dataclass(frozen=True)
@@ -15,32 +24,96 @@ class Candidate:
     score: float
 
 
+@dataclass(slots=True)
+class _Entry:
+    user: str
+    finger: str
+    template: Template
+    place: int
+
+
 class Gallery:
-    """Templates by user and finger."""
+    """Templates by user and finger. Adding or removing one costs the same at any size.
+
+    Searches may run side by side, but not while it is being changed.
+    """
 
     def __init__(self) -> None:
-        self._users: dict[str, dict[str, tuple[Template, ...]]] = {}
+        self._users: dict[str, dict[str, list[_Entry]]] = {}
+        self._entries: list[_Entry] = []  # without gaps, in the order of their sketches
+        self._pages = [new_blocks(PAGE_BLOCKS)]
+        self._fingers = 0
 
     def __len__(self) -> int:
-        return sum(map(len, self._users.values()))
+        """The number of fingers."""
+        return self._fingers
 
     @property
     def samples(self) -> int:
-        return sum(len(ts) for fingers in self._users.values() for ts in fingers.values())
+        """The number of templates: each is one chance for a stranger."""
+        return len(self._entries)
 
-    def add(self, user: str, finger: str, templates: Sequence[Template]) -> None:
-        self._users.setdefault(user, {})[finger] = tuple(templates)
+    def add(self, user: str, finger: str, templates: Iterable[Template]) -> None:
+        """Enrol a finger, in place of any earlier enrolment of it."""
+        templates = list(templates)
+        if not templates or not all(isinstance(template, Template) for template in templates):
+            raise BadInput("bad_template", "Give a finger one or more templates from extract().")
+        self.remove(user, finger)
+        entries = [_Entry(user, finger, t, self.samples + i) for i, t in enumerate(templates)]
+        for entry in entries:
+            self._entries.append(entry)
+            self._write(entry.place, sketch_of(entry.template))
+        self._users.setdefault(user, {})[finger] = entries
+        self._fingers += 1
 
     def remove(self, user: str, finger: str | None = None) -> None:
-        if finger is None:
+        """Forget a finger, or all of a user's. It is no error if there is none."""
+        fingers = self._users.get(user, {})
+        for name in [name for name in fingers if finger in (None, name)]:
+            for entry in fingers.pop(name):
+                last = self._entries[entry.place] = self._entries[-1]
+                last.place = entry.place
+                self._write(last.place, sketch_of(last.template))
+                self._entries.pop()
+                self._write(self.samples, 0)
+            self._fingers -= 1
+        if not fingers:
             self._users.pop(user, None)
-        else:
-            self._users.get(user, {}).pop(finger, None)
 
     def search(self, probe: Template, limit: int = 10) -> list[Candidate]:
-        found = [
-            Candidate(user, finger, float(score_matrix([probe], templates).max()))
-            for user, fingers in self._users.items()
-            for finger, templates in fingers.items()
-        ]
-        return sorted(found, key=lambda candidate: -candidate.score)[:limit]
+        """The fingers most like the probe, best first."""
+        entries = self._entries
+        leaders = max(SHORTLIST, limit)
+        if len(entries) > leaders:
+            rough = likeness(probe, self._filled())
+            places = np.argpartition(rough[: len(entries)], -leaders)[-leaders:]
+            entries = [entries[place] for place in places]
+        return self._rank(probe, dict.fromkeys((e.user, e.finger) for e in entries))[:limit]
+
+    def verify(self, probe: Template, user: str) -> list[Candidate]:
+        """The fingers of one user, best first."""
+        return self._rank(probe, [(user, finger) for finger in self._users.get(user, {})])
+
+    def templates(self, user: str, finger: str | None = None) -> list[Template]:
+        """The samples of a finger, or of all a user's fingers."""
+        fingers = self._users.get(user, {})
+        return [e.template for name in fingers if finger in (None, name) for e in fingers[name]]
+
+    def _rank(self, probe: Template, fingers: Iterable[tuple[str, str]]) -> list[Candidate]:
+        entries = [entry for user, finger in fingers for entry in self._users[user][finger]]
+        scores = score_matrix([probe], [entry.template for entry in entries])[0]
+        best: dict[tuple[str, str], float] = {}
+        for place in np.argsort(-scores, kind="stable").tolist():
+            best.setdefault((entries[place].user, entries[place].finger), float(scores[place]))
+        return [Candidate(*name, score) for name, score in best.items()]
+
+    def _filled(self) -> Iterator[Words]:
+        blocks = -(-self.samples // BLOCK)
+        for page, first in zip(self._pages, range(0, blocks, PAGE_BLOCKS), strict=False):
+            yield page[: blocks - first]
+
+    def _write(self, place: int, sketch: Words | int) -> None:
+        page, block = divmod(place // BLOCK, PAGE_BLOCKS)
+        if page == len(self._pages):
+            self._pages.append(new_blocks(PAGE_BLOCKS))
+        self._pages[page][block, :, place % BLOCK] = sketch

@@ -17,23 +17,15 @@ Tip = Literal["right", "left", "up", "down"]
 
 MAX_FILE_BYTES = 64_000_000
 MAX_PIXELS = 25_000_000
-SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 _FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 _QUARTER_TURNS = {"right": 0, "down": 1, "left": 2, "up": 3}
 
 
-def is_picture(path: Path | str) -> bool:
-    """Whether the name is a picture's, and not litter from a file manager or an archiver."""
-    path = Path(path)
-    litter = path.name.startswith(".") or "__MACOSX" in path.parts
-    return path.suffix.lower() in SUFFIXES and not litter
-
-
 def read_picture(path: Path | str) -> Pixels:
     """The picture in a file as a (rows, columns) grey array of the file's own depth."""
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         message = f"Cannot read {path}: {error.strerror}. Check the name and its permissions."
@@ -77,4 +69,5 @@ def tip_to_right(image: Pixels, tip: Tip) -> Pixels:
     """Turn a picture whose fingertip points towards `tip` so that it points right."""
     if tip not in _QUARTER_TURNS:
         raise BadInput("bad_tip", f"The tip must be right, left, up or down, not {tip!r}.")
-    return np.ascontiguousarray(np.rot90(image, _QUARTER_TURNS[tip]))
+    turns = _QUARTER_TURNS[tip] if np.ndim(image) >= 2 else 0
+    return np.ascontiguousarray(np.rot90(image, turns) if turns else image)

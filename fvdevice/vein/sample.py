@@ -5,12 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fvdevice.vein.frame import Floats, Unusable, working_frame
-from fvdevice.vein.outline import finger_mask
+from fvdevice.errors import BadInput
+from fvdevice.vein.frame import Floats, Unusable
+from fvdevice.vein.lines import find_lines
 from fvdevice.vein.pictures import Pixels, Tip, decode_picture, tip_to_right
+from fvdevice.vein.quality import grade, why_poor
 from fvdevice.vein.template import Template, encode
+from fvdevice.vein.unroll import View, locate, unroll
 
 MAX_PICTURE_BYTES = 16_000
+# A stored picture is this byte, a byte that says whether it is a crop, its brightest grey,
+# and a JPEG of the square root of the working frame, which spends the levels on the dark parts.
+PICTURE_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -25,37 +31,65 @@ class Sample:
     """A usable picture with its template. `quality` runs from 0 to 1."""
 
     template: Template
-    picture: Floats
+    view: View
     quality: float
-    cropped: bool
+
+    @property
+    def picture(self) -> Floats:
+        return self.view.frame
 
     def pack(self) -> tuple[bytes, bytes]:
         """The code and the picture, as they are stored."""
-        for quality in (92, 80, 60, 30, 5):
-            options = [cv2.IMWRITE_JPEG_QUALITY, quality]
-            jpeg = cv2.imencode(".jpg", self.picture.astype(np.uint8), options)[1]
-            if len(jpeg) + 2 <= MAX_PICTURE_BYTES:
+        white = min(int(self.picture.max()) + 1, 255)
+        root = cv2.convertScaleAbs(np.sqrt(self.picture / white), alpha=255)
+        header = bytes([PICTURE_VERSION, self.view.cropped, white])
+        for quality in (95, 90, 80, 65, 45, 25, 10, 1):
+            options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+            picture = header + cv2.imencode(".jpg", root, options)[1].tobytes()
+            if len(picture) <= MAX_PICTURE_BYTES:
                 break
-        return self.template.to_bytes(), bytes([1, self.cropped]) + jpeg.tobytes()
+        return self.template.to_bytes(), picture
 
 
 def take_sample(image: Pixels, *, tip: Tip = "right", cropped: bool = False) -> Sample | Poor:
     """Extract a template, if the picture is good enough for a door."""
     try:
-        frame = working_frame(tip_to_right(image, tip))
-        template = encode(frame, cropped)
+        view = locate(tip_to_right(image, tip), cropped)
+        template, traits = encode(view)
     except Unusable as error:
         return Poor(error.reason)
-    quality = np.unpackbits(np.frombuffer(template.data[1024:], np.uint8)).mean()
-    return Sample(template, frame, float(quality), cropped)
+    hint = why_poor(traits)
+    return Poor(hint) if hint else Sample(template, view, grade(traits))
+
+
+def unpack(picture: bytes) -> tuple[Floats, bool]:
+    """A stored picture's working frame, and whether it is a crop."""
+    if len(picture) < 4 or picture[0] != PICTURE_VERSION:
+        message = "A stored picture is damaged, or from a later release. Upgrade, or enrol again."
+        raise BadInput("bad_picture", message)
+    root = decode_picture(picture[3:], "A stored picture").astype(np.float32) / 255
+    return root * root * np.float32(picture[2]), bool(picture[1])
 
 
 def rebuild(picture: bytes) -> bytes:
-    """Today's code for a stored picture."""
-    return encode(working_frame(decode_picture(picture[2:])), bool(picture[1])).to_bytes()
+    """Today's code for a stored picture. It passed the gate once, and is not judged again."""
+    return encode(locate(*unpack(picture)))[0].to_bytes()
 
 
 def stages(image: Pixels) -> dict[str, Pixels]:
-    """A picture of each stage of extraction, in order."""
-    frame = working_frame(image).astype(np.uint8)
-    return {"frame": frame, "outline": frame * finger_mask(frame)}
+    """A picture of each stage of extraction, in order. Raises Unusable if there is no finger."""
+    view = locate(image, cropped=False)
+    skin = unroll(view)
+    lines = find_lines(skin)
+    finger = view.outline.mask(view.frame.shape).view(np.uint8)
+    rim = cv2.morphologyEx(finger, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    relief = 128 + 30 * skin.relief / (np.abs(skin.relief).mean() + 1e-9)
+    code = np.where(lines.valid, np.where(lines.fine > 0, 0, 255), 128)
+    pictures = {
+        "frame": view.frame,
+        "outline": np.where(rim, 255, view.frame),
+        "unrolled": skin.grey,
+        "flattened": relief * skin.valid,
+        "code": np.block([[code[0], code[1]], [code[2], code[3]]]),
+    }
+    return {name: np.clip(picture, 0, 255).astype(np.uint8) for name, picture in pictures.items()}

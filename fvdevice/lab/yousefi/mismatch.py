@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Bools, Floats
 from fvdevice.lab.outline import SIZE
-from fvdevice.vein.template import _count as count_ones
+from fvdevice.vein.bits import count_ones
 
 Packed = NDArray[np.uint64]  # (160, 2): bit r of a column's 128 is row r
 

@@ -1,0 +1,1 @@
+"""The recogniser: arrays in, values out."""

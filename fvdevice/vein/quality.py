@@ -1,0 +1,90 @@
+"""Whether a picture shows a finger at all, and whether it is good enough for a door."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fvdevice.vein.lines import Lines
+from fvdevice.vein.unroll import Skin, View
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The ranges are those of real fingers, from five scanners."""
+
+    area: float  # the share of the code that is valid: 0.6 to 1
+    glare: float  # the share that is clipped
+    level: float  # median grey: 30 to 210
+    clarity: float  # veins over noise, in decibels: 13 to 28
+    contrast: float  # the median line response, in thousandths: 0.9 to 7.3
+    lengthwise: float  # lines along the finger over lines across it: 0.5 to 3.7
+    redundancy: float  # 4.3 to 7.5, and up to 11 in a crop
+    edge_width: float  # of the sharper side, as a share of the span: 0.005 to 0.011
+    ruled: bool  # the sides are parallel, as a window's are and no finger's
+    cropped: bool
+
+
+def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
+    strengths = np.sort(np.abs(lines.fine[:, ::2, ::2][:, lines.valid[::2, ::2]]))
+    medians = 1000 * strengths[:, strengths.shape[1] // 2] if strengths.size else np.zeros(4)
+    return Traits(
+        area=np.count_nonzero(lines.valid) / lines.valid.size,
+        glare=skin.glare,
+        level=skin.level,
+        clarity=lines.clarity,
+        contrast=float(medians.sum() / 4),
+        lengthwise=float(medians[0] / (medians[2] + 1e-9)),
+        redundancy=redundancy,
+        edge_width=0 if view.cropped else _edge_width(view),
+        ruled=not view.cropped and bool(np.ptp(view.outline.bottom - view.outline.top) < 2),
+        cropped=view.cropped,
+    )
+
+
+def why_unusable(traits: Traits) -> str | None:
+    """The reason that no template may be made, if there is one."""
+    if reason := _lack(traits, area=0.3, clarity=6.5):
+        return reason
+    if traits.edge_width > 0.034:
+        return "hold_still"
+    # A lit window may frame a finger. Empty, it shows only dirt, which has no direction.
+    if traits.ruled and (traits.lengthwise < 0.75 or traits.contrast < 1):
+        return "no_finger"
+    vein_like = 0.5 < traits.contrast < 20 and 0.33 < traits.lengthwise < 8
+    return None if vein_like and traits.redundancy < 16 else "no_veins"
+
+
+def why_poor(traits: Traits) -> str | None:
+    """The hint with which a door asks again, where it might otherwise refuse the right finger."""
+    if reason := _lack(traits, area=0.62, clarity=7) or why_unusable(traits):
+        return reason
+    blurred = traits.edge_width > 0.026 or traits.redundancy > (13 if traits.cropped else 8.8)
+    return "hold_still" if blurred else None
+
+
+def grade(traits: Traits) -> float:
+    """From 0 to 1, for a technician's eye and for trends. No decision rests on it."""
+    return traits.area * min(max(traits.clarity / 22, 0), 1)
+
+
+def _lack(traits: Traits, area: float, clarity: float) -> str | None:
+    if traits.area < area:
+        return "too_bright" if traits.glare > 0.2 else "too_small"
+    if traits.clarity < clarity:
+        return "too_dark" if traits.level < 30 else "no_veins"
+    return None
+
+
+def _edge_width(view: View) -> float:
+    """The sharper side's height over its steepness, as a share of the span. Blur widens it."""
+    outline = view.outline
+    outward = np.linspace(-0.04, 0.04, 25)[:, None] * outline.span_px
+    x, y = outline.to_frame(
+        outline.along, np.vstack([outline.top + outward, outline.bottom + outward])
+    )
+    strips = cv2.remap(view.frame, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    profiles = cv2.blur(strips, (5, 1)).reshape(2, len(outward), -1)
+    steepest = np.abs(np.diff(profiles, axis=1)).max(axis=1).sum(axis=1)
+    steps = np.ptp(profiles, axis=1).sum(axis=1) / (steepest + 1e-9)
+    return float(steps.min() * (outward[1, 0] - outward[0, 0]) / outline.span_px)

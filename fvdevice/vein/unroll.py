@@ -1,0 +1,96 @@
+"""The finger's skin laid flat, so that a roll of the finger is a plain shift."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fvdevice.vein.frame import WIDTH_PX, Floats, Mask, Unusable, blur, working_frame
+from fvdevice.vein.outline import Outline, find_outline, whole_frame
+from fvdevice.vein.pictures import Pixels
+
+ROWS, COLUMNS = 64, 128
+# Where each row lies between the midline and a side: equal steps of angle round a cylinder.
+# The rim is left out. A crop has lost it already, and spans less of the round.
+_ACROSS = 0.96 * np.sin(np.linspace(-1.194, 1.194, ROWS))[:, None]
+_ACROSS_CROP = 1.75 * np.sin(np.linspace(-0.6, 0.6, ROWS))[:, None]
+_ALONG = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
+# Shading that runs the length of the finger comes from its roundness, and all fingers share it.
+# Most of it is near the rim, so a crop can keep more of its long veins.
+SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 60
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A working frame and the finger in it."""
+
+    frame: Floats
+    outline: Outline
+    cropped: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """Each array is (ROWS, COLUMNS), with the tip to the right."""
+
+    grey: Floats
+    relief: Floats  # the logarithm of `grey`, less its shading: veins are negative
+    valid: Mask  # False where there is only glare, blackness or no finger
+    level: float  # the median grey
+    glare: float  # the share of the skin that is clipped
+
+
+def locate(image: Pixels, cropped: bool) -> View:
+    """Find the finger in a picture whose tip points right."""
+    frame = working_frame(image)
+    if cropped:
+        return View(frame, whole_frame(frame), cropped)
+    outline = find_outline(frame)
+    if outline.span_px < 0.7 * WIDTH_PX and image.shape[1] > WIDTH_PX:  # small: look closer
+        frame = working_frame(image, 2 * WIDTH_PX)
+        outline = find_outline(frame)
+    return View(frame, outline, cropped)
+
+
+def grid(view: View) -> tuple[Floats, Floats]:
+    """The frame's x and y for each point of the skin. Beyond the finger's ends, x is negative."""
+    outline = view.outline
+    base, tip = outline.along[[0, -1]]
+    along = (base + tip) / 2 + outline.span_px * _ALONG
+    top, bottom = (np.interp(along, outline.along, side) for side in (outline.top, outline.bottom))
+    across = (_ACROSS_CROP if view.cropped else _ACROSS) * (bottom - top) / 2
+    middle = (top + bottom) / 2
+    lean = (middle[-16] - middle[16]) / (along[-16] - along[16])
+    x, y = outline.to_frame(along - lean * across, middle + across)
+    x[:, (along < base - 3) | (along > tip + 3)] = -9
+    return x, y
+
+
+def unroll(view: View) -> Skin:
+    """Sample the finger on its own grid, and take away the shading."""
+    x, y = grid(view)
+    smooth = blur(view.frame, view.outline.span_px / (160 if view.cropped else 400))
+    grey = cv2.remap(smooth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    rows, columns = view.frame.shape
+    seen = (x > -1) & (x < columns) & (y > -1) & (y < rows)
+    levels = np.sort(grey[::2, ::2][seen[::2, ::2]])
+    if len(levels) < ROWS * COLUMNS / 16:
+        raise Unusable.because("too_small")
+    level = float(levels[len(levels) // 2])
+    if level < 3:
+        raise Unusable.because("too_dark")
+
+    # Many cameras clip well below white, so glare is known by being flat and the brightest.
+    box = np.ones((3, 3), np.uint8)
+    plateau = (grey > 0.985 * levels[-len(levels) // 50]).view(np.uint8)
+    glare = cv2.morphologyEx(plateau, cv2.MORPH_OPEN, box, iterations=2)
+    valid = cv2.erode((seen & (grey > 0.08 * level)).view(np.uint8), box) > glare
+
+    log = np.log(grey + np.float32(level / 4))
+    weight = valid.astype(np.float32)
+    sigma = SHADING_SIGMA_CROP if view.cropped else SHADING_SIGMA
+    relief = (log - blur(log * weight, sigma, 0) / (blur(weight, sigma, 0) + 1e-9)) * weight
+    # Fill the gaps smoothly, or their borders would be taken for veins.
+    filling = cv2.blur(relief, (9, 9)) / (cv2.blur(weight, (9, 9)) + 1e-2)
+    relief = np.where(valid, relief, filling)
+    return Skin(np.asarray(grey, np.float32), relief, valid, level, float(glare.mean()))
