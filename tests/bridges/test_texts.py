@@ -12,6 +12,7 @@ from fvdevice.bridges.screen.texts import Hints, Texts, load_texts
 from fvdevice.bridges.screen.view import view
 from fvdevice.config import shipped
 from fvdevice.errors import BadInput
+from fvdevice.vein.frame import ADVICE
 
 ENGLISH = Texts()
 
@@ -28,8 +29,8 @@ def test_each_hint_in_the_source_has_a_text_and_any_other_a_general_one():
         for part in ("vein", "capture", "access")
         for path in (package / part).rglob("*.py")
     )
-    hints = set(re.findall(r'(?:Poor|Unusable)\(\s*"(\w+)"', source))
-    assert "no_finger" in hints
+    hints = {*re.findall(r'Poor\(\s*"(\w+)"', source), *ADVICE}
+    assert "too_slow" in hints
     assert hints | {"change_pose", "different_finger", "not_live"} <= set(Hints.__struct_fields__)
     for unknown in None, "from_a_later_release", "__class__":
         assert view(prompt("try_again", hint=unknown), ENGLISH).detail == ENGLISH.hints.other
