@@ -40,6 +40,12 @@ def new_event(
     )
 
 
+def with_device(event: Event, device: str) -> Event:
+    """For a record that moves to another store, and must not pass for one made there."""
+    detail = {"device": device, **json.loads(event.detail)}
+    return structs.replace(event, detail=json.dumps(detail, ensure_ascii=False))
+
+
 def _storable(text: str) -> str:
     """PostgreSQL refuses a NUL, and one such record would hold up all that follow it."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()

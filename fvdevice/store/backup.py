@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Refused
-from fvdevice.store.audit import Event, new_event
+from fvdevice.store.audit import Event, new_event, with_device
 from fvdevice.store.backup_file import BackupReader, Events, Heading, Part, People, write_parts
 from fvdevice.store.directory import Directory
 from fvdevice.store.migration import up_to_date
@@ -108,8 +108,9 @@ class _Merger:
             directory.revise(partial(self._propose, [up_to_date(r) for r in part.records]))
             time.sleep(_BREATH_S)
         elif isinstance(part, Events):
-            for start in range(0, len(part.events), _EVENTS_AT_ONCE):
-                store.merge([], part.events[start : start + _EVENTS_AT_ONCE])
+            events = [with_device(event, self.report.heading.device) for event in part.events]
+            for start in range(0, len(events), _EVENTS_AT_ONCE):
+                store.merge([], events[start : start + _EVENTS_AT_ONCE])
                 time.sleep(_BREATH_S)
 
     def _propose(

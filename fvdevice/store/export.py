@@ -36,7 +36,7 @@ def as_record(device: str, event: Event) -> dict[str, Any]:
     detail = json.loads(event.detail)
     return {
         "time": datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="milliseconds"),
-        "device": device,
+        "device": detail.pop("device", device),
         "kind": event.kind,
         "actor": event.actor,
         "user": event.user,

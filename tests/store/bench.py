@@ -46,9 +46,9 @@ class Bench:
         with closing(sqlite3.connect(self.paths[0], isolation_level=None)) as connection:
             return connection.execute(query, values).fetchall()
 
-    def bytes_on_disk(self):
+    def bytes_on_disk(self, *files):
         # In another process: closing a file drops every lock that this one has on it.
-        return subprocess.check_output(["cat", *self.config.state_dir.iterdir()])
+        return subprocess.check_output(["cat", *(files or self.config.state_dir.iterdir())])
 
     def run(self, *words, **environment):
         """The exit status, and the JSON that was printed."""

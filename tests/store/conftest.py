@@ -28,7 +28,7 @@ def postgres():
 
     if BINARIES is None:
         pytest.skip("needs Debian's postgresql")
-    with Postgres() as server:
+    with Postgres("fsync=off") as server:  # a killed server loses nothing by it
         yield server
 
 

@@ -42,7 +42,7 @@ def test_a_replacement_unit_needs_only_the_file_and_the_passphrase(bench, benche
     assert all(spare.store.read(user) == bench.store.read(user) for user in bench.users())
     assert len(dict(spare.store.changes(0)[1])) == 30
     assert load(spare, file).restored == []
-    assert spare.events(kind="enrol") == bench.events(kind="enrol")
+    assert spare.run("audit", "--kind", "enrol") == bench.run("audit", "--kind", "enrol")
     assert len(spare.events(kind="restore", user="user 1")) == 1
 
 

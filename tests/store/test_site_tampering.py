@@ -56,7 +56,10 @@ def test_spoilt_fingers_cannot_hold_back_a_disabling_or_a_removal(site):
 
 
 @pytest.mark.parametrize("how", ["deleted", "replayed", "spoilt"])
-def test_a_hidden_removal_shuts_the_door_until_a_witness_restores_it(site, benches, how):
+def test_a_hidden_removal_shuts_the_door_until_a_witness_restores_it(
+    site, benches, how, monkeypatch
+):
+    monkeypatch.setattr("fvdevice.store.site.joining._REPAIR_S", 0)
     witness, offline = site.members("witness", "offline")
     witness.do(enrol("al"), enrol("bo"))
     offline.sync()

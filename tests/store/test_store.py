@@ -1,19 +1,17 @@
-import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fvdevice.errors import BadInput
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.changes import Enrol, Remove, Update
+from fvdevice.store.changes import Enrol, Remove, Update, changed
 from fvdevice.store.faults import StoreFault
-from fvdevice.store.records import Entry
+from fvdevice.store.records import Entry, Record
 from fvdevice.store.store import Store
 from fvdevice.vein import sample, template
 from tests.store.bench import enrol, samples
@@ -64,8 +62,8 @@ def test_changes_tell_a_gallery_what_another_process_wrote(bench):
         revision, everyone = reader.changes(0)
         assert dict(everyone)["bo"] == {"right-index": [c for c, _ in samples("bo right-index")]}
         bench.do(Remove("bo"), enrol("al", "x"))
-        revision, changed = reader.changes(revision)
-        assert {user: list(codes) for user, codes in changed} == {
+        revision, news = reader.changes(revision)
+        assert {user: list(codes) for user, codes in news} == {
             "bo": [],
             "al": ["right-index", "x"],
         }
@@ -116,24 +114,32 @@ def test_old_codes_put_back_are_a_fault(bench):
     bench.store.check()
 
 
+def pieces_of(bench, user):
+    tables = ("people", "codes", "pictures")
+    rows = [bench.sql(f"SELECT sealed FROM {t} WHERE user_id = ?", user)[0][0] for t in tables]
+    return [row[start : start + 16] for row in rows for start in range(0, len(row) - 16, 100)]
+
+
 def test_a_removed_users_bytes_are_gone_while_the_store_is_open(bench):
-    """Rows of many sizes, removed in any order, make SQLite move the others about."""
-    generator = random.Random(1)
-    users = [f"user {n}" for n in range(600)]
-    for user in users:
-        sizes = generator.choice([100, 1200, 1500]), generator.randrange(300, 5000)
-        bench.do(Enrol(user, "f", [tuple(map(generator.randbytes, sizes))]))
-    generator.shuffle(users)
-    for start in range(0, 500, 50):
-        gone = b""
-        for user in users[start : start + 50]:
-            for table in ("people", "codes", "pictures"):
-                gone += bench.sql(f"SELECT sealed FROM {table} WHERE user_id = ?", user)[0][0]
-            bench.do(Remove(user))
-        on_disk = np.frombuffer(bench.bytes_on_disk(), "<u8")
-        pieces = np.ndarray((len(gone) - 7,), "<u8", gone, strides=(1,))
-        words, pieces = np.sort(on_disk[on_disk != 0]), np.sort(pieces)
-        assert not (words.take(words.searchsorted(pieces), mode="clip") == pieces).any()
+    # One long transaction, so that a removal's own frames do not happen to overwrite the log.
+    bench.store.merge([changed(Record(Entry(user)), enrol(user)) for user in "abcd"])
+    pieces, on_disk = pieces_of(bench, "d"), bench.bytes_on_disk()
+    assert sum(piece in on_disk for piece in pieces) > 400
+    bench.do(Remove("d"))
+    on_disk = bench.bytes_on_disk()
+    assert not any(piece in on_disk for piece in pieces)
+
+
+def test_no_sealed_byte_lies_on_a_page_that_sqlite_copies(bench):
+    """Rebalancing leaves stray copies of what is on leaf pages, at about one removal in 800."""
+    sizes = range(100, 5000, 450)
+    bench.do(*(Enrol(str(size), "f", [(bytes(size), bytes(size))]) for size in sizes))
+    bench.store.scrub()
+    on_disk = bench.bytes_on_disk(bench.paths[0])
+    pages = [on_disk[start : start + 4096] for start in range(0, len(on_disk), 4096)]
+    leaves = b"".join(page for page in pages if page[0] == 0x0D)
+    assert leaves
+    assert not any(piece in leaves for size in sizes for piece in pieces_of(bench, str(size)))
 
 
 def test_a_scrub_that_a_reader_held_up_is_made_good(bench, monkeypatch):

@@ -1,6 +1,7 @@
 """Founding a site, joining one, asking after it and leaving it."""
 
 import os
+import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,10 @@ from fvdevice.store.site.membership import Address, Membership, load_membership
 from fvdevice.store.site.repair import repair
 from fvdevice.store.site.replica import untrusted
 from fvdevice.store.site.staleness import AGE, Age, load_age, now
-from fvdevice.store.site.tables import View
+from fvdevice.store.site.tables import Tables, View
 from fvdevice.store.store import AUDIT_COLLECTED, SITE, Store
+
+_REPAIR_S = 4.0
 
 
 class Clash(Refused):
@@ -89,9 +92,7 @@ def join(
     ages: list[Age] = []
     with Follower(store, config, membership, ages.append) as follower:
         tables = follower.tables
-        if not tables.view().whole:
-            tables.raise_alarm()
-            raise untrusted("a change is missing from it")
+        _await_whole(tables)
         with tables.locked():
             view, held = tables.view(), store.entries()
             for entry in _to_give_up(view, held, use_site):
@@ -109,6 +110,16 @@ def join(
         ages[-1].save(store)
     users = {person.user for person in store.people()}
     return Joined(len(users), brought, [e.user for e in held if e.person and e.user not in users])
+
+
+def _await_whole(tables: Tables) -> None:
+    """Gives the members a moment to put back whatever the database has lost."""
+    deadline = time.monotonic() + _REPAIR_S
+    while not tables.view().whole:
+        tables.raise_alarm()
+        if time.monotonic() >= deadline:
+            raise untrusted("a change is missing from it")
+        time.sleep(1)
 
 
 def _to_give_up(view: View, held: list[Entry], use_site: Collection[str]) -> list[Entry]:
