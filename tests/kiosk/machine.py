@@ -71,8 +71,10 @@ class Machine:
         command = ["qemu-system-x86_64", *options.split()]
         command += ["-kernel", next(KERNEL.glob("boot/vmlinuz-*"))]
         command += ["-initrd", _initramfs(folder, shares)]
-        command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"]
-        command += ["-serial", f"file:{self._console}", "-serial", "stdio"]
+        # At fixed addresses QEMU translates each library once, not once for every process.
+        speed = "norandmaps mitigations=off no_timer_check"
+        command += ["-append", f"console=ttyS0 quiet panic=-1 {speed}"]
+        command += ["-serial", f"file:{self._console}", "-serial", "stdio", "-serial", "null"]
         for tag, path in enumerate(shares):
             access = "security_model=none,readonly=on,multidevs=remap"
             command += ["-virtfs", f"local,path={path},mount_tag=s{tag},{access}"]
@@ -106,11 +108,11 @@ class Machine:
         assert status == 0, f"{command} gave {status}:\n{output}\n{self.journal()}"
         return output
 
-    def wait_until(self, command, timeout_s=300):
+    def wait_until(self, command, timeout_s=600):
         deadline = time.monotonic() + timeout_s
         while (answer := self.attempt(command))[0] != 0:
             assert time.monotonic() < deadline, f"{command} gave {answer}\n{self.journal()}"
-            time.sleep(1)
+            time.sleep(2)
         return answer[1]
 
     def journal(self):

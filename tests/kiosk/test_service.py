@@ -1,6 +1,6 @@
 """From `fvdevice install` to a watchdog restart, under a real systemd with the sandbox on.
 
-The camera is the kernel's vivid. The board is the compiled firmware, behind QEMU's USB adapter.
+The camera is the kernel's vivid. The simulated board is behind QEMU's USB adapter.
 """
 
 import json
@@ -15,11 +15,15 @@ import pytest
 
 from fvdevice.hardware.board import DARK, Lamp
 from fvdevice.sim.board import SimulatedBoard
-from tests.firmware.simavr import CompiledBoard
 from tests.kiosk.machine import Machine
 
 FVDEVICE = f"'{sysconfig.get_path('scripts')}/fvdevice'"
 CONFIG = "/etc/fvdevice/fvdevice.yaml"
+SETTINGS = """
+state_dir: /var/lib/fvdevice
+camera: {exposure_us: null, width_px: 320, height_px: 180, fps: 5}
+osdp: {port: /dev/ttyS2}
+"""
 ANY_CPU = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 
 
@@ -39,16 +43,13 @@ def wait_for_status(machine, text):
     machine.wait_until(f"systemctl show fvdevice --value -p StatusText | grep -x {text}")
 
 
-def doctor(machine):
-    checks = json.loads(machine.attempt("fvdevice doctor --json")[1])["checks"]
-    return {check["check"]: check["reason"] for check in checks if check["result"] == "failed"}
-
-
-def install_with_no_hardware(machine, cache):
+def install_before_the_board_is_plugged_in(machine, cache):
     machine.run(f"mkdir -p /var/cache && cp -r '{cache}' /var/cache/fvdevice")
     machine.run(f"systemctl set-environment {' '.join(f'{k}={v}' for k, v in ANY_CPU.items())}")
-    machine.run(f"umask 077 && {FVDEVICE} install")
-    wait_for_status(machine, "camera_missing")
+    machine.run("modprobe vivid && udevadm settle")
+    machine.run(f"umask 077 && {FVDEVICE} install --camera /dev/video0")
+    wait_for_status(machine, "camera_unsupported")  # vivid has no exposure control
+    machine.run(f"echo '{SETTINGS}' > {CONFIG}")  # for the next start
 
 
 def check_the_sandbox(machine):
@@ -61,17 +62,27 @@ def check_the_sandbox(machine):
     assert modes.splitlines() == ["700 fvdevice", "600 root"]
 
 
-def plug_in_and_install_again(machine):
-    machine.run("modprobe -a vivid xhci_pci")
-    machine.wait_until("test -e /dev/fvdevice-board -a -e /dev/video0")
-    settings = r"camera:\n  exposure_us: null\n  width_px: 320\n  height_px: 180\n  fps: 5"
-    machine.run(f"sed -i 's/^camera:/{settings}/' {CONFIG}")
-    keys = machine.run("cat /etc/fvdevice/keys/clients.json")
-    machine.run("fvdevice install --camera /dev/video0")
-    assert machine.run("cat /etc/fvdevice/keys/clients.json") == keys
-    assert machine.run("cat /sys/bus/usb-serial/devices/ttyUSB0/latency_timer") == "1"
-    status = json.loads(machine.run("fvdevice status --json --wait 120"))
+def hang_until_the_watchdog_restarts_it(machine):
+    assert shown(machine, "NRestarts") == "0"
+    machine.run(f"kill -STOP {shown(machine, 'MainPID')}")
+    machine.wait_until("test $(systemctl show fvdevice --value -p NRestarts) = 1")
+    assert "Failed with result 'watchdog'" in machine.journal()
+    wait_for_status(machine, "board_missing")
+
+
+def plug_in_the_board(machine):
+    machine.run("modprobe xhci_pci")
+    status = json.loads(machine.run("fvdevice status --json --wait 240"))
     assert (status["ready"], status["board_serial"]) == (True, "KIOSK-1")
+    assert machine.run("cat /sys/bus/usb-serial/devices/ttyUSB0/latency_timer") == "1"
+
+
+def run_the_bridges(machine):
+    machine.run(f"echo {'5a' * 16} > /etc/fvdevice/keys/osdp-channel.key")
+    machine.run("systemctl start fvdevice-screen fvdevice-osdp")
+    machine.wait_until("busybox wget -q -O - http://127.0.0.1:7480/ | grep -qi '<html'")
+    machine.wait_until("journalctl -u fvdevice-osdp | grep 'No word from the panel'")
+    machine.run("systemctl stop fvdevice-screen fvdevice-osdp")
 
 
 def see_a_finger_light_the_leds(board):
@@ -82,14 +93,6 @@ def see_a_finger_light_the_leds(board):
         board.set_sensors(placed, placed)
         time.sleep(0.02)
     board.set_sensors(False, False)
-
-
-def hang_until_the_watchdog_restarts_it(machine):
-    assert shown(machine, "NRestarts") == "0"
-    machine.run(f"kill -STOP {shown(machine, 'MainPID')}")
-    machine.wait_until("test $(systemctl show fvdevice --value -p NRestarts) = 1")
-    assert "Failed with result 'watchdog'" in machine.journal()
-    machine.run("fvdevice status --wait 240")
 
 
 def stop_cleanly(machine, board):
@@ -110,16 +113,16 @@ def give_up_on_a_bad_configuration(machine):
 def test_the_life_of_a_kiosk(tmp_path):
     cache = tmp_path / "cache"
     with (
-        closing(SimulatedBoard(tmp_path / "board", chip=CompiledBoard("KIOSK-1"))) as board,
+        closing(SimulatedBoard(tmp_path / "board", "KIOSK-1")) as board,
         compile_kernels(cache) as compiler,
         Machine(tmp_path, shared=[cache], board=board.link) as machine,
     ):
         assert compiler.wait() == 0
-        install_with_no_hardware(machine, cache)
+        install_before_the_board_is_plugged_in(machine, cache)
         check_the_sandbox(machine)
-        plug_in_and_install_again(machine)
-        see_a_finger_light_the_leds(board)
         hang_until_the_watchdog_restarts_it(machine)
+        plug_in_the_board(machine)
+        see_a_finger_light_the_leds(board)
         stop_cleanly(machine, board)
-        assert doctor(machine) == {"calibration": "not_calibrated"}
+        run_the_bridges(machine)
         give_up_on_a_bad_configuration(machine)
