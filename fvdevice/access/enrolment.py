@@ -2,23 +2,72 @@
 
 from collections.abc import Sequence
 
-from fvdevice.access.matcher import Match, Matcher
+from fvdevice.access.matcher import CANDIDATES, Matcher
+from fvdevice.access.threshold import threshold
+from fvdevice.access.window import Cause, cause_of_match
 from fvdevice.errors import Refused
+from fvdevice.vein.overlay import Layer, Overlay
 from fvdevice.vein.sample import Sample
 from fvdevice.vein.template import compare
 
+# Samples are asked to differ in pose, so they are held to a lower bar than a door's.
+SAME_FINGER = threshold(1e-4, 1)
+SAME_OUTLINE, SAME_SHADE = 0.012, 0.4  # gaps that only a finger that has not moved can give
+
+_DIRTY = "Marks on the scanner's window show in the pictures. Clean it, and take them again."
+
 
 def check_enrolment(matcher: Matcher, user: str, finger: str, samples: Sequence[Sample]) -> None:
-    """Raise Refused unless the samples may be enrolled as this finger."""
-    for i, sample in enumerate(samples):
-        if next_sample_hint(samples[:i], sample) == "different_finger":
-            raise Refused("different_fingers", "The samples show different fingers. Use one.")
-        found = matcher.decide(sample)
-        if isinstance(found, Match) and found.user != user:
-            raise Refused("already_enrolled", f"This finger is enrolled as {found.user}.")
+    """Raise Refused unless the samples may be enrolled as this user's finger."""
+    if not samples:
+        raise Refused("no_samples", "There is nothing to enrol. Give at least one picture.")
+    _require_one_finger(samples)
+    bar = threshold(matcher.risk, matcher.gallery.samples)
+    for sample in samples:
+        probe = Layer.of(sample.view)
+        found = matcher.gallery.search(sample.template, CANDIDATES)
+        other = next((c for c in found if (c.user, c.finger) != (user, finger)), None)
+        if other is None:
+            continue
+        if matcher.shows_marks(sample, probe, other):
+            raise Refused("clean_window", _DIRTY)
+        if other.score >= bar and matcher.cause(sample, probe, other, bar):
+            raise Refused(
+                "already_enrolled",
+                f"This finger is already enrolled, as {other.user}'s {other.finger}. "
+                "Remove that first, or enrol another finger.",
+            )
 
 
 def next_sample_hint(earlier: Sequence[Sample], new: Sample) -> str | None:
     """Why a placement at the scanner should be made again, or None to keep it."""
-    best = max((compare(new.template, s.template) for s in earlier), default=0.5)
-    return "different_finger" if best < 0.25 else "change_pose" if best > 1.05 else None
+    if earlier and all(compare(new.template, old.template) < SAME_FINGER for old in earlier):
+        return "different_finger"
+    probe = Layer.of(new.view)
+    for old in earlier:
+        overlay = Overlay.of(probe, old.picture)
+        if overlay and overlay.shade_gap() < SAME_SHADE and overlay.outline_gap() < SAME_OUTLINE:
+            return "change_pose"
+    return None
+
+
+def _require_one_finger(samples: Sequence[Sample]) -> None:
+    """Every sample must be joined to the first by a chain of matches: rolled far, two may not."""
+    joined, apart = [samples[0]], list(samples[1:])
+    causes = set()
+    for sample in joined:  # grows as it goes
+        probe = Layer.of(sample.view)
+        for other in [s for s in apart if compare(sample.template, s.template) >= SAME_FINGER]:
+            cause = cause_of_match(Overlay.of(probe, other.picture), other.template, SAME_FINGER)
+            causes.add(cause)
+            if cause is not Cause.WINDOW:
+                apart.remove(other)
+                joined.append(other)
+    if apart and Cause.WINDOW in causes:
+        raise Refused("clean_window", _DIRTY)
+    if apart:
+        raise Refused(
+            "different_fingers",
+            f"Sample {samples.index(apart[0]) + 1} does not show the same finger as sample 1. "
+            "Use one finger throughout, and turn it only a little.",
+        )

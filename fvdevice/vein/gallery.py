@@ -12,7 +12,7 @@ from fvdevice.vein.template import Template, score_matrix
 
 SHORTLIST = 96
 # The sketches grow by a page at a time, so that adding a finger never copies the others.
-PAGE_BLOCKS = 64
+PAGE_BLOCKS = 16
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fvdevice.vein.template import SKETCH_WORDS, Template, as_words
 
 # A sketch is one word a column, of 16 rows by 4 directions. Sketches are kept in blocks, word by
 # word, so that one vector instruction compares the same word of eight of them.
-BLOCK = 64
+BLOCK = 256
 MAX_ROLL, MAX_SLIDE = 8, 5
 DOUBT = 600
 

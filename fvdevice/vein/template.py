@@ -11,7 +11,7 @@ from fvdevice.errors import BadInput
 from fvdevice.vein.align import CODE_WORDS, redundancy, score_codes
 from fvdevice.vein.bits import Words, pack_columns
 from fvdevice.vein.frame import Unusable as Unusable
-from fvdevice.vein.lines import find_lines
+from fvdevice.vein.lines import Lines, find_lines
 from fvdevice.vein.pictures import Pixels, Tip, tip_to_right
 from fvdevice.vein.quality import Traits, measure, why_unusable
 from fvdevice.vein.unroll import View, locate, unroll
@@ -56,14 +56,19 @@ def encode(view: View) -> tuple[Template, Traits]:
     """The template of a finger already found, however poor, and the means to judge it."""
     skin = unroll(view)
     lines = find_lines(skin)
-    # Only the signs are kept: they do not change with the light, or with how full the veins are.
+    template, repeats = keep_signs(lines)
+    return template, measure(view, skin, lines, repeats)
+
+
+def keep_signs(lines: Lines) -> tuple[Template, float]:
+    """A template and its redundancy. Signs do not change with the light, as strengths do."""
     signs = lines.fine > 0
     planes = signs[:2], signs[2:], np.stack([lines.valid] * 2)
     code = np.concatenate([pack_columns(plane) for plane in planes])
     sketch = pack_columns(lines.coarse[:, ::2, ::2] > 0)
     repeats = max(redundancy(code), 4)
     tail = _TAIL.pack((10 / repeats) ** 0.25, CODE_VERSION)
-    return Template(code.tobytes() + sketch.tobytes() + tail), measure(view, skin, lines, repeats)
+    return Template(code.tobytes() + sketch.tobytes() + tail), repeats
 
 
 def compare(a: Template, b: Template) -> float:

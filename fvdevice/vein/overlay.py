@@ -1,0 +1,106 @@
+"""Two pictures laid over each other as the camera saw them, whatever their fingers' poses.
+
+Marks on the scanner's window coincide in this view and in no other. They cancel in the
+difference of the two pictures, and can be regressed out of either.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from fvdevice.vein.frame import Floats, Mask, Unusable, blur
+from fvdevice.vein.lines import Lines, find_lines
+from fvdevice.vein.outline import find_outline
+from fvdevice.vein.template import Template, keep_signs
+from fvdevice.vein.unroll import Skin, View, unroll
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """A frame, unrolled along some outline."""
+
+    view: View
+    skin: Skin
+    lines: Lines
+
+    @classmethod
+    def of(cls, view: View) -> "Layer":
+        skin = unroll(view)
+        return cls(view, skin, find_lines(skin))
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """Both layers follow the probe's outline, so a cell is the same spot of the window in each."""
+
+    probe: Layer
+    other: Layer
+
+    @classmethod
+    def of(cls, probe: Layer, frame: Floats) -> "Overlay | None":
+        """None if the frame is black wherever the probe's finger lies."""
+        resized = cv2.resize(frame, probe.view.frame.shape[::-1], interpolation=cv2.INTER_AREA)
+        try:
+            return cls(probe, Layer.of(replace(probe.view, frame=np.asarray(resized, np.float32))))
+        except Unusable:
+            return None
+
+    @cached_property
+    def _valid(self) -> Mask:
+        return self.probe.lines.valid & self.other.lines.valid
+
+    @cached_property
+    def shared(self) -> float:
+        """How far the codes agree in place: 0.05 for strangers behind a clean window, at most 1."""
+        agreement = np.sign(self.probe.lines.fine * self.other.lines.fine)[:, self._valid]
+        return float(agreement.sum() / max(agreement.size, self.probe.lines.fine.size / 2))
+
+    def remainder(self) -> Template:
+        """The probe's template, less all that the other picture shows in the same place."""
+        probe, other = _evened(self.probe.lines), _evened(self.other.lines)
+        # Each direction and each region has its own slope, since a scratch is in few of them.
+        slope = blur(probe * other, 8) / (blur(other * other, 8) + 1e-6)
+        left = probe - np.maximum(slope, 0) * other
+        return keep_signs(replace(self.probe.lines, fine=left.transpose(2, 0, 1)))[0]
+
+    def vein_gap(self) -> float:
+        """The median difference of the line responses, in thousandths."""
+        gaps = np.abs(self.probe.lines.coarse - self.other.lines.coarse)[:, self._valid]
+        return 1000 * float(np.median(gaps)) if gaps.size else np.inf
+
+    def shade_gap(self) -> float:
+        """The median difference of brightness in percent, less what the LEDs' levels explain."""
+        probe, other = (
+            np.log(s.grey + s.level / 4)[6:-6] for s in (self.probe.skin, self.other.skin)
+        )
+        gaps = probe - other
+        return 100 * float(np.median(np.abs(blur(gaps - gaps.mean(axis=0), 2))))
+
+    def outline_gap(self) -> float:
+        """The mean distance between the fingers' sides, in percent of the span."""
+        view = self.other.view
+        if view.cropped:
+            return 0
+        try:
+            other = find_outline(view.frame)
+        except Unusable:
+            return np.inf
+        x = np.linspace(
+            *view.outline.to_frame(view.outline.along, view.outline.top)[0][[5, -10]], 32
+        )
+        sides = [
+            [
+                np.interp(x, *outline.to_frame(outline.along, side))
+                for side in (outline.top, outline.bottom)
+            ]
+            for outline in (view.outline, other)
+        ]
+        return 100 * float(np.abs(np.subtract(*sides)).mean()) / view.outline.span_px
+
+
+def _evened(lines: Lines) -> Floats:
+    """(32, 64, 4) responses of even strength, so that no one edge rules a regression."""
+    responses = np.ascontiguousarray(lines.fine.transpose(1, 2, 0))
+    return responses / np.sqrt(blur(responses * responses, 1.5) + 1e-8)
