@@ -24,11 +24,11 @@ class Bridge:
         self.bus = Bus(folder / "rs485")
         self._unit, self._out = unit, folder / "osdp.out"
         section = f"osdp: {{port: '{self.bus.link}', facility_code: 42, {settings}}}"
-        self._config = configured(unit, "osdp", section)
+        self.config = configured(unit, "osdp", section)
 
     def spawn(self, *words):
         with self._out.open("w") as out:
-            return self._unit.spawn(*self._config, "--json", "osdp", *words, stdout=out)
+            return self._unit.spawn(*self.config, "--json", "osdp", *words, stdout=out)
 
     def notes(self, event):
         notes = map(json.loads, self._out.read_text().splitlines())
@@ -110,8 +110,19 @@ def test_a_bridge_that_stood_still_sends_nothing_old(site, linked):
     site.present(ALICE)
     time.sleep(LIFE_MS / 1000)
     bridge.process.send_signal(signal.SIGCONT)
-    assert bridge.says("refused")["user"] == "alice"
+    bridge.says("ready", 2)
     assert only_the_next_read_arrives(site, panel)
+
+
+def test_a_real_doors_reader_refuses_a_simulated_scanners_match(site, tmp_path, key_path):
+    bridge = Bridge(site, tmp_path)
+    path = bridge.config[1]
+    path.write_text(path.read_text().replace("simulated: true", "simulated: false"))
+    with bridge.running(), Panel(bridge.bus, KEY) as panel:
+        bridge.says("panel_online")
+        site.present(ALICE)
+        assert bridge.says("refused")["reason"] == "simulated"
+    assert not panel.cards and not bridge.notes("sent")
 
 
 def test_no_panel_without_the_key_gets_a_read(site, tmp_path, key_path):

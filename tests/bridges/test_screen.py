@@ -14,11 +14,11 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fvdevice.api.messages import LIFE_MS, Show
+from fvdevice.api.messages import LIFE_MS, Show, now_ms
 from fvdevice.api.requests import Enroll, UpdateUser
 from fvdevice.bridges.screen.server import serving
 from fvdevice.bridges.screen.texts import Texts, load_texts
-from fvdevice.bridges.screen.view import view
+from fvdevice.bridges.screen.view import fresh_prompts, view
 from fvdevice.config import shipped
 from tests.bridges.conftest import ALICE, ALICE_DURESS, BOB, STRANGER, configured
 from tests.bridges.test_texts import prompt
@@ -175,22 +175,29 @@ def test_it_counts_down_a_lockout_and_says_out_of_order_within_three_seconds(tmp
         out_of_order_after(server.kill)
 
 
-def test_a_server_that_hangs_is_out_of_order_and_then_greets_nobody_late(site, page):
+def test_a_server_that_hangs_is_out_of_order_until_it_goes_on(site, page):
     with screen(site) as (server, url):
         page.goto(url)
         shows(page, PLACE)
         page.evaluate("said.length = 0")
         server.send_signal(signal.SIGSTOP)
         since = time.time()
-        site.present(ALICE)
         assert has_said(page, OUT_OF_ORDER)["at"] - since < 3
-        with site.admin.listen("prompts") as feed:
-            while b"welcome" in (feed.receive(1) or b"welcome"):
-                pass
-        time.sleep(LIFE_MS / 1000)
         server.send_signal(signal.SIGCONT)
         shows(page, PLACE)
-        assert "Welcome" not in str(page.evaluate("said"))
+
+
+def test_prompts_that_piled_up_greet_nobody_late(site):
+    with site.client("screen").listen("prompts") as feed:
+        assert feed.receive(30)
+        site.present(ALICE)
+        site.present(STRANGER)  # ends the welcome
+        time.sleep(LIFE_MS / 1000)
+        resumed_ms = now_ms()
+        for fresh in fresh_prompts(feed):
+            assert fresh.show != "welcome"
+            if fresh.at_ms > resumed_ms:
+                break
 
 
 def test_an_open_page_takes_up_new_texts_even_for_when_the_server_is_gone(site, page):
