@@ -149,4 +149,4 @@ def _exposure(levels: Levels, reading: Reading) -> Record:
 def _quality(result: Sample | Poor) -> Record:
     if isinstance(result, Poor):
         return {"quality": None, "hint": result.hint}
-    return {"quality": round(result.quality, 3), "hint": None}
+    return {"quality": round(float(result.quality), 3), "hint": None}

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from fvdevice.config import CameraConfig
 from fvdevice.sim.pictures import pointing
+from fvdevice.vein.frame import working_frame
 from fvdevice.vein.pictures import Pixels
 
 Floats = NDArray[np.floating[Any]]
@@ -54,7 +55,7 @@ class Scene:
 
     def fit(self, picture: Pixels) -> Floats:
         """A picture of any size or depth as the sensor would frame it, in grey levels."""
-        grey = np.multiply(picture, 1 / 257 if picture.dtype == np.uint16 else 1, dtype=np.float32)
+        grey = working_frame(picture, width_px=picture.shape[1])
         how = cv2.INTER_AREA if picture.shape[1] > self._size[0] else cv2.INTER_CUBIC
         return np.maximum(cv2.resize(grey, self._size, interpolation=how), 0)
 
