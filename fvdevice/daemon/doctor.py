@@ -18,6 +18,7 @@ from fvdevice.errors import Problem, Refused, Unavailable
 from fvdevice.hardware.serial_board import SerialBoard
 
 _START_S = 5.0
+_SITE_LAG_S = 10
 _TIMED_FRAMES = 10
 
 
@@ -79,6 +80,12 @@ class _Unit:
             raise Refused("restart_needed", "It runs on an earlier configuration. Restart it.")
         if "maintenance" in status["warnings"]:
             raise Caution("maintenance", "A technician's task is running. It ends by itself.")
+        if status["site_stale_s"] is not None and status["site_stale_s"] > _SITE_LAG_S:
+            raise Caution(
+                "site_behind",
+                "It is not keeping up with the site, and will stop matching if that goes on. "
+                "See `fvdevice site status`.",
+            )
         return f"Running, with {status['fingers']} fingers."
 
     def ports(self) -> str:

@@ -151,6 +151,23 @@ def test_the_cameras_real_rate_is_measured(real, monkeypatch, fps, result):
     assert "camera" in found(real, result)
 
 
+@pytest.mark.parametrize(
+    ("told", "expected"),
+    [
+        ({"site_stale_s": 600}, ("daemon", "warning", "site_behind")),
+        ({"fault": "store_full", "message": "Make room."}, ("daemon", "failed", "store_full")),
+        ({"warnings": ["maintenance"]}, ("daemon", "warning", "maintenance")),
+        ({"warnings": ["clean_window"]}, ("camera", "failed", "clean_window")),
+    ],
+)
+def test_what_the_daemon_reports_is_passed_on(simulated, told, expected):
+    status = {"device": load_config(simulated).device, "door": "front", "simulated": True}
+    status |= {"fault": None, "message": None, "warnings": [], "site_stale_s": None}
+    status |= {"board_serial": "UNIT-7", "firmware": "1.0.0", "fingers": 0} | told
+    findings = examine(simulated, lambda: SimpleNamespace(request=lambda *_, **__: status))
+    assert expected in [(finding.check, finding.result, finding.reason) for finding in findings]
+
+
 def test_a_running_daemon_is_asked(tmp_path):
     with Unit(tmp_path) as unit:
         path = unit.config_path

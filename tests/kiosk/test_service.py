@@ -48,7 +48,7 @@ def install_before_the_board_is_plugged_in(machine, cache):
     machine.run(f"systemctl set-environment {' '.join(f'{k}={v}' for k, v in ANY_CPU.items())}")
     machine.run("modprobe vivid && udevadm settle")
     machine.run(f"umask 077 && {FVDEVICE} install --camera /dev/video0")
-    wait_for_status(machine, "camera_unsupported")  # vivid has no exposure control
+    wait_for_status(machine, "camera_unsupported")  # vivid cannot meet the default settings
     machine.run(f"echo '{SETTINGS}' > {CONFIG}")  # for the next start
 
 
