@@ -15,7 +15,7 @@ from fvdevice.vein.template import Template, compare, encode, score_matrix
 from fvdevice.vein.unroll import locate
 
 MARGIN = 0.05  # over the next person: makes the runner-up about a hundred times less likely
-CANDIDATES = 24  # enough to see past all of one person's fingers
+CANDIDATES = 12  # enough to see past all of one person's fingers
 CLEAN_SCANS = 5  # in a row, to withdraw the warning of a dirty window
 
 

@@ -4,7 +4,7 @@ import math
 
 # The share of false pairs above a score falls tenfold with each DECADE of score. The line is
 # fitted to lie above the measured tails; docs/recogniser.md says where measurement ends.
-BASE, DECADE = 0.175, 0.024
+BASE, DECADE = 0.17, 0.024
 
 
 def threshold(risk: float, samples: int) -> float:

@@ -11,11 +11,10 @@ from fvdevice.vein.template import Template, compare
 
 # Agreement in place. Under CLEAN it cannot account for any passing score. Over DIRTY it does not
 # arise between different fingers behind a clean window.
-CLEAN, DIRTY = 0.15, 0.27
-# The window cancels in each gap. No two different fingers of SDUMLA with outlines this close have
-# a gap under 4.0 in veins or 3.8 in shade.
-SAME_OUTLINE, SAME_VEINS, SAME_SHADE = 0.8, 3.2, 3.4
-CHANCE = 0.23  # a score that one stranger in a thousand reaches
+CLEAN, DIRTY = 0.15, 0.24
+# The window cancels in `_gap`, which is at least 5.5 between any two fingers of SDUMLA.
+STILL_GAP = 4.3
+CHANCE = 0.22  # a score that one stranger in a thousand reaches
 
 
 class Cause(Enum):
@@ -32,12 +31,19 @@ def cause_of_match(overlay: Overlay | None, reference: Template, bar: float) -> 
     remaining = compare(overlay.remainder(), reference)
     if remaining >= bar:
         return Cause.FINGER
-    if overlay.vein_gap() > SAME_VEINS:
-        return Cause.WINDOW if remaining < CHANCE and overlay.shared > DIRTY else Cause.UNCLEAR
-    still = overlay.shade_gap() < SAME_SHADE and overlay.outline_gap() < SAME_OUTLINE
-    return Cause.STILL_FINGER if still and overlay.shared > 0.5 else Cause.UNCLEAR
+    if overlay.shared < DIRTY:
+        return Cause.UNCLEAR
+    if _gap(overlay) < STILL_GAP:
+        return Cause.STILL_FINGER
+    return Cause.WINDOW if remaining < CHANCE else Cause.UNCLEAR
 
 
 def shows_marks(overlay: Overlay | None) -> bool:
     """Whether pictures of two different fingers share something that must be on the window."""
     return overlay is not None and overlay.shared > DIRTY
+
+
+def _gap(overlay: Overlay) -> float:
+    """How much the two fingers differ, as they lie. A crop's outline proves nothing."""
+    outline = 2.5 if overlay.probe.view.cropped else overlay.outline_gap()
+    return overlay.vein_gap() + 0.25 * overlay.shade_gap() + 0.6 * outline

@@ -13,7 +13,7 @@ MAX_ROLL, MAX_SLIDE = 16, 20
 # Each strip of the finger may then lie a few cells from there, and pays for parting from the last.
 STRIPS, STRIP_COLUMNS = 8, 8
 GIVE_ROWS, GIVE_COLUMNS = 2, 5
-STRAIN = 32
+STRAIN = 44
 # Added to the bits compared, so that agreement over a small area cannot score high.
 DOUBT = 2400
 

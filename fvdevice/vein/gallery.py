@@ -10,7 +10,7 @@ from fvdevice.vein.bits import Words
 from fvdevice.vein.sketches import BLOCK, likeness, new_blocks, sketch_of
 from fvdevice.vein.template import Template, score_matrix
 
-SHORTLIST = 96
+SHORTLIST = 128  # templates that the sketches pass on to be compared in full
 # The sketches grow by a page at a time, so that adding a finger never copies the others.
 PAGE_BLOCKS = 16
 
@@ -88,19 +88,22 @@ class Gallery:
             rough = likeness(probe, self._filled())
             places = np.argpartition(rough[: len(entries)], -leaders)[-leaders:]
             entries = [entries[place] for place in places]
-        return self._rank(probe, dict.fromkeys((e.user, e.finger) for e in entries))[:limit]
+        # A sketch may put forward a finger's second-best sample, so the leaders' others count too.
+        return self._rank(probe, self._samples(self._rank(probe, entries)[:limit]))
 
     def verify(self, probe: Template, user: str) -> list[Candidate]:
         """The fingers of one user, best first."""
-        return self._rank(probe, [(user, finger) for finger in self._users.get(user, {})])
+        return self._rank(probe, [e for es in self._users.get(user, {}).values() for e in es])
 
     def templates(self, user: str, finger: str | None = None) -> list[Template]:
         """The samples of a finger, or of all a user's fingers."""
         fingers = self._users.get(user, {})
         return [e.template for name in fingers if finger in (None, name) for e in fingers[name]]
 
-    def _rank(self, probe: Template, fingers: Iterable[tuple[str, str]]) -> list[Candidate]:
-        entries = [entry for user, finger in fingers for entry in self._users[user][finger]]
+    def _samples(self, fingers: list[Candidate]) -> list[_Entry]:
+        return [entry for found in fingers for entry in self._users[found.user][found.finger]]
+
+    def _rank(self, probe: Template, entries: list[_Entry]) -> list[Candidate]:
         scores = score_matrix([probe], [entry.template for entry in entries])[0]
         best: dict[tuple[str, str], float] = {}
         for place in np.argsort(-scores, kind="stable").tolist():

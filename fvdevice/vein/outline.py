@@ -18,7 +18,6 @@ Path = NDArray[np.int64]
 STEP_ALONG, STEP_ACROSS = 4, 2
 MIN_WIDTH_STEPS = 10
 MIN_SUPPORT = 0.08
-MAX_STRAY_PX = 2.5  # of a traced side from a smooth curve, at the median
 _SHOULDERS = np.array([[-1] * 7 + [0] + [1] * 7], np.float32) / 7
 
 
@@ -121,12 +120,6 @@ def _bright_band(root: Floats) -> Outline | None:
         _smooth(_refine(sign * edges, path)[seen] * STEP_ACROSS + 1 - lanes, support[seen])
         for sign, path, support in ((1, top, supports[0]), (-1, bottom, supports[1]))
     )
-    stray = (
-        np.abs(top[seen] * STEP_ACROSS + 1 - lanes - upper),
-        np.abs(bottom[seen] * STEP_ACROSS + 1 - lanes - lower),
-    )
-    if max(map(_middle, stray)) > MAX_STRAY_PX:
-        return None
     # A scanner's frame is the steadiest yardstick, since a finger's width changes as it rolls.
     # It will not do if the finger shows through a window that is much smaller than the frame.
     framed = in_frame[: seen.start].sum() > 1 and in_frame[seen.stop :].sum() > 1

@@ -21,6 +21,7 @@ class Traits:
     lengthwise: float  # lines along the finger over lines across it: 0.5 to 3.7
     redundancy: float  # 4.3 to 7.5, and up to 11 in a crop
     edge_width: float  # of the sharper side, as a share of the span: 0.005 to 0.011
+    standout: float  # the better side's step over the unevenness beside it: from 7
     ruled: bool  # the sides are parallel, as a window's are and no finger's
     cropped: bool
 
@@ -28,6 +29,7 @@ class Traits:
 def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
     strengths = np.sort(np.abs(lines.fine[:, ::2, ::2][:, lines.valid[::2, ::2]]))
     medians = 1000 * strengths[:, strengths.shape[1] // 2] if strengths.size else np.zeros(4)
+    edge_width, standout = (0, np.inf) if view.cropped else _sides(view)
     return Traits(
         area=np.count_nonzero(lines.valid) / lines.valid.size,
         glare=skin.glare,
@@ -36,7 +38,8 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
         contrast=float(medians.sum() / 4),
         lengthwise=float(medians[0] / (medians[2] + 1e-9)),
         redundancy=redundancy,
-        edge_width=0 if view.cropped else _edge_width(view),
+        edge_width=edge_width,
+        standout=standout,
         ruled=not view.cropped and bool(np.ptp(view.outline.bottom - view.outline.top) < 2),
         cropped=view.cropped,
     )
@@ -44,8 +47,10 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
 
 def why_unusable(traits: Traits) -> str | None:
     """The reason that no template may be made, if there is one."""
-    if reason := _lack(traits, area=0.3, clarity=6.5):
+    if reason := _lack(traits, area=0.3, clarity=6):
         return reason
+    if traits.standout < 3:
+        return "no_finger"
     if traits.edge_width > 0.034:
         return "hold_still"
     # A lit window may frame a finger. Empty, it shows only dirt, which has no direction.
@@ -57,10 +62,16 @@ def why_unusable(traits: Traits) -> str | None:
 
 def why_poor(traits: Traits) -> str | None:
     """The hint with which a door asks again, where it might otherwise refuse the right finger."""
-    if reason := _lack(traits, area=0.62, clarity=7) or why_unusable(traits):
+    if reason := _lack(traits, area=0.55, clarity=7):
         return reason
-    blurred = traits.edge_width > 0.026 or traits.redundancy > (13 if traits.cropped else 8.8)
-    return "hold_still" if blurred else None
+    reason = why_unusable(traits)
+    if reason in ("no_finger", "hold_still"):
+        return reason
+    # Blur makes a code redundant and faint. Bands and streaks make it redundant and strong.
+    regular = traits.redundancy > (13 if traits.cropped else 8.5)
+    if (regular or reason) and traits.contrast > 4.5 and traits.edge_width < 0.015:
+        return "clean_window"
+    return reason or ("hold_still" if regular or traits.edge_width > 0.026 else None)
 
 
 def grade(traits: Traits) -> float:
@@ -76,8 +87,8 @@ def _lack(traits: Traits, area: float, clarity: float) -> str | None:
     return None
 
 
-def _edge_width(view: View) -> float:
-    """The sharper side's height over its steepness, as a share of the span. Blur widens it."""
+def _sides(view: View) -> tuple[float, float]:
+    """`edge_width` and `standout`, from profiles of brightness across each side."""
     outline = view.outline
     outward = np.linspace(-0.04, 0.04, 25)[:, None] * outline.span_px
     x, y = outline.to_frame(
@@ -85,6 +96,11 @@ def _edge_width(view: View) -> float:
     )
     strips = cv2.remap(view.frame, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     profiles = cv2.blur(strips, (5, 1)).reshape(2, len(outward), -1)
-    steepest = np.abs(np.diff(profiles, axis=1)).max(axis=1).sum(axis=1)
-    steps = np.ptp(profiles, axis=1).sum(axis=1) / (steepest + 1e-9)
-    return float(steps.min() * (outward[1, 0] - outward[0, 0]) / outline.span_px)
+    slopes = np.diff(profiles, axis=1)
+    steepest = np.abs(slopes).max(axis=1).mean(axis=1) + 1e-9
+    steps = np.ptp(profiles, axis=1).mean(axis=1) / steepest
+    width = steps.min() * (outward[1, 0] - outward[0, 0]) / outline.span_px
+    # Over a few steps, since a true side strays a little from its smooth outline.
+    rise = np.abs((profiles[:, 4:] - profiles[:, :-4]).mean(axis=2)).max(axis=1)
+    ground = np.abs(profiles[:, [4, -1]] - profiles[:, [0, -5]]).mean(axis=2).min(axis=1)
+    return float(width), float((rise / (ground + 1e-9)).max())

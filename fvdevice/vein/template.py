@@ -16,7 +16,7 @@ from fvdevice.vein.pictures import Pixels, Tip, tip_to_right
 from fvdevice.vein.quality import Traits, measure, why_unusable
 from fvdevice.vein.unroll import View, locate, unroll
 
-CODE_VERSION = 2
+CODE_VERSION = 3
 SKETCH_WORDS = 32
 _TAIL = struct.Struct("<fI")  # the score's weight, and CODE_VERSION
 WORDS = CODE_WORDS + SKETCH_WORDS + 1
@@ -65,7 +65,9 @@ def keep_signs(lines: Lines) -> tuple[Template, float]:
     signs = lines.fine > 0
     planes = signs[:2], signs[2:], np.stack([lines.valid] * 2)
     code = np.concatenate([pack_columns(plane) for plane in planes])
-    sketch = pack_columns(lines.coarse[:, ::2, ::2] > 0)
+    # The oblique lines of a finger are the least like other fingers', and bear a coarse shift best.
+    oblique = lines.coarse[1::2, ::2, ::2] > 0
+    sketch = pack_columns(np.concatenate([oblique, np.roll(oblique, -2, axis=2)]))
     repeats = max(redundancy(code), 4)
     tail = _TAIL.pack((10 / repeats) ** 0.25, CODE_VERSION)
     return Template(code.tobytes() + sketch.tobytes() + tail), repeats

@@ -18,6 +18,8 @@ _ALONG = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 # Shading that runs the length of the finger comes from its roundness, and all fingers share it.
 # Most of it is near the rim, so a crop can keep more of its long veins.
 SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 60
+# Every finger has creases and bright bands at its joints: this share of them is taken away.
+CREASES = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,7 @@ def unroll(view: View) -> Skin:
     weight = valid.astype(np.float32)
     sigma = SHADING_SIGMA_CROP if view.cropped else SHADING_SIGMA
     relief = (log - blur(log * weight, sigma, 0) / (blur(weight, sigma, 0) + 1e-9)) * weight
+    relief -= CREASES * weight * relief.sum(axis=0) / (weight.sum(axis=0) + 1e-9)
     # Fill the gaps smoothly, or their borders would be taken for veins.
     filling = cv2.blur(relief, (9, 9)) / (cv2.blur(weight, (9, 9)) + 1e-2)
     relief = np.where(valid, relief, filling)
