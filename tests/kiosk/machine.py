@@ -26,14 +26,14 @@ set -e
 /busybox --install -s /bin
 for module in /modules/*; do insmod $module; done
 mount -t tmpfs -o mode=755 root /new
+# Each share is read-only, under a layer that takes the writes and lets every user in.
 share() {
-    mkdir -p "/new$2"
-    mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 $1 "/new$2"
+    at=/new/.shares/$1
+    mkdir -p $at/lower $at/upper $at/work "/new$2"
+    mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 $1 $at/lower
+    mount -t overlay -o lowerdir=$at/lower,upperdir=$at/upper,workdir=$at/work $1 "/new$2"
 }
 @SHARES@
-bin=/new/usr/local/bin
-mkdir /new/.upper /new/.work
-mount -t overlay -o lowerdir=$bin,upperdir=/new/.upper,workdir=/new/.work overlay $bin
 cp -a /skeleton/. /new
 mkdir -p /new/dev /new/proc /new/sys /new/run /new/var/tmp /new/tmp
 chmod 1777 /new/tmp /new/var/tmp
