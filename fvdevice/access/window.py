@@ -11,7 +11,7 @@ from fvdevice.vein.template import Template, compare
 
 # Agreement in place. Under CLEAN it cannot account for any passing score. Over DIRTY it does not
 # arise between different fingers behind a clean window.
-CLEAN, DIRTY = 0.15, 0.24
+CLEAN, DIRTY = 0.15, 0.27
 # The window cancels in `_gap`, which is at least 5.5 between any two fingers of SDUMLA.
 STILL_GAP = 4.3
 CHANCE = 0.22  # a score that one stranger in a thousand reaches

@@ -1,6 +1,7 @@
 """Any picture to the one size and range of grey that the recogniser works on."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from fvdevice.errors import BadInput
 from fvdevice.vein.pictures import MAX_PIXELS, Pixels
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
 WIDTH_PX = 320

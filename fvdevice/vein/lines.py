@@ -1,4 +1,4 @@
-"""Line filters: how strongly each part of the skin shows a dark line, in each of four directions."""
+"""How strongly each part of the skin shows a dark line, in each of four directions."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from fvdevice.vein.unroll import COLUMNS, ROWS, Skin
 
 # Sigmas across and along a line, in points of the skin.
 FINE, COARSE = (1.7, 3.0), (2.4, 4.0)
-CLEAR_DB, LEAN = 17, 0.12
+CLEAR_DB, LEAN = 17, 0.12  # for each decibel of clarity lacking, add so much of COARSE to FINE
 _MARGIN = 8
 _SHAPE = ROWS + 2 * _MARGIN, COLUMNS + 2 * _MARGIN
 _ACROSS, _ALONG = np.fft.fftfreq(_SHAPE[0])[:, None], np.fft.rfftfreq(_SHAPE[1])
@@ -45,7 +45,9 @@ _BANK = np.concatenate([_bank(*FINE), _bank(*COARSE)])
 
 
 def find_lines(skin: Skin) -> Lines:
-    padded = cv2.copyMakeBorder(skin.relief, *[_MARGIN] * 4, cv2.BORDER_REFLECT_101)
+    padded = cv2.copyMakeBorder(
+        skin.relief, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_REFLECT_101
+    )
     edge = _MARGIN // 2
     spectrum = np.fft.rfft2(padded)
     responses = np.fft.irfft2(spectrum[_KEPT] * _BANK)[:, edge:-edge, edge:-edge]

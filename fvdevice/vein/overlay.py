@@ -12,7 +12,7 @@ import numpy as np
 
 from fvdevice.vein.frame import Floats, Mask, Unusable, blur
 from fvdevice.vein.lines import Lines, find_lines
-from fvdevice.vein.outline import find_outline
+from fvdevice.vein.outline import Outline, find_outline
 from fvdevice.vein.template import Template, keep_signs
 from fvdevice.vein.unroll import Skin, View, unroll
 
@@ -87,20 +87,19 @@ class Overlay:
             other = find_outline(view.frame)
         except Unusable:
             return np.inf
-        x = np.linspace(
-            *view.outline.to_frame(view.outline.along, view.outline.top)[0][[5, -10]], 32
-        )
-        sides = [
-            [
-                np.interp(x, *outline.to_frame(outline.along, side))
-                for side in (outline.top, outline.bottom)
-            ]
-            for outline in (view.outline, other)
-        ]
-        return 100 * float(np.abs(np.subtract(*sides)).mean()) / view.outline.span_px
+        own = view.outline
+        columns = own.to_frame(own.along, own.top)[0][5:-10]  # the ends lie on the housing
+        gaps = np.abs(_sides(own, columns) - _sides(other, columns))
+        return 100 * float(gaps.mean()) / own.span_px if gaps.size else np.inf
+
+
+def _sides(outline: Outline, columns: Floats) -> Floats:
+    """(2, columns): the frame's rows at which the sides cross these columns."""
+    sides = (outline.to_frame(outline.along, side) for side in (outline.top, outline.bottom))
+    return np.array([np.interp(columns, x, y) for x, y in sides])
 
 
 def _evened(lines: Lines) -> Floats:
     """(32, 64, 4) responses of even strength, so that no one edge rules a regression."""
     responses = np.ascontiguousarray(lines.fine.transpose(1, 2, 0))
-    return responses / np.sqrt(blur(responses * responses, 1.5) + 1e-8)
+    return np.asarray(responses / np.sqrt(blur(responses * responses, 1.5) + 1e-8))

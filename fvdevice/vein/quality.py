@@ -31,7 +31,7 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
     medians = 1000 * strengths[:, strengths.shape[1] // 2] if strengths.size else np.zeros(4)
     edge_width, standout = (0, np.inf) if view.cropped else _sides(view)
     return Traits(
-        area=np.count_nonzero(lines.valid) / lines.valid.size,
+        area=float(lines.valid.mean()),
         glare=skin.glare,
         level=skin.level,
         clarity=lines.clarity,
@@ -67,9 +67,10 @@ def why_poor(traits: Traits) -> str | None:
     reason = why_unusable(traits)
     if reason in ("no_finger", "hold_still"):
         return reason
-    # Blur makes a code redundant and faint. Bands and streaks make it redundant and strong.
+    # Blur makes a code redundant and faint. Bands make it redundant and strong, or crosswise.
+    banded = traits.contrast > 4.5 or traits.lengthwise < 0.6
     regular = traits.redundancy > (13 if traits.cropped else 8.5)
-    if (regular or reason) and traits.contrast > 4.5 and traits.edge_width < 0.015:
+    if (regular or reason) and banded and traits.edge_width < 0.015:
         return "clean_window"
     return reason or ("hold_still" if regular or traits.edge_width > 0.026 else None)
 

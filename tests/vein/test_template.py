@@ -1,0 +1,148 @@
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from fvdevice.access.threshold import threshold
+from fvdevice.errors import BadInput
+from fvdevice.lab.dataset import find_dataset
+from fvdevice.lab.metrics import Trials
+from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.vein.outline import finger_mask
+from fvdevice.vein.pictures import read_picture
+from fvdevice.vein.template import Template, Unusable, compare, encode, extract, score_matrix
+from fvdevice.vein.unroll import locate
+from tests.vein.pictures import fingerless, grey, moved, noisy
+
+DOOR = threshold(1e-5, 1000)
+
+
+def backlit(picture):
+    return np.where(finger_mask(picture), picture // 2, 230).astype(np.uint8)
+
+
+CHANGES = {
+    "turned": lambda p: moved(p, degrees=20),
+    "turned back": lambda p: moved(p, degrees=-25),
+    "slid": lambda p: moved(p, slide_px=40),
+    "slid back": lambda p: moved(p, slide_px=-40),
+    "noisy": lambda p: noisy(p, 8),
+    "dim": lambda p: p // 4,
+    "small": lambda p: cv2.resize(p, (160, 120), interpolation=cv2.INTER_AREA),
+    "large": lambda p: cv2.resize(p, (1600, 1200)),
+    "in a corner": lambda p: np.pad(p, ((10, 230), (300, 20))),
+    "against the light": backlit,
+}
+FORMS = {
+    "colour": lambda p: np.dstack([p] * 3),
+    "colour and alpha": lambda p: np.dstack([p] * 3 + [np.full_like(p, 255)]),
+    "one channel": lambda p: p[..., None],
+    "16 bits": lambda p: p.astype(np.uint16) * 257,
+    "12 bits in 16": lambda p: p.astype(np.uint16) * 16,
+    "big-endian": lambda p: (p.astype(np.uint16) * 257).astype(">u2"),
+    "0 to 1": lambda p: p / 255,
+    "int64": lambda p: p.astype(np.int64),
+    "column-major": np.asfortranarray,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_finger_is_known_however_it_lies(change):
+    references = [extract(synthetic_finger(seed)) for seed in range(4)]
+    probes = [extract(CHANGES[change](synthetic_finger(seed, 1))) for seed in range(4)]
+    assert np.array_equal(score_matrix(probes, references) > DOOR, np.eye(4))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_form_of_the_array_does_not_matter(form):
+    picture = synthetic_finger(1)
+    template = extract(picture)
+    assert compare(extract(FORMS[form](picture)), template) > 0.97 * compare(template, template)
+
+
+@pytest.mark.parametrize(("tip", "turns"), [("up", 1), ("left", 2), ("down", 3)])
+def test_the_tip_may_point_any_way(tip, turns):
+    picture = synthetic_finger(1)
+    assert extract(np.rot90(picture, turns), tip=tip) == extract(picture)
+
+
+def test_crops_match_crops():
+    first, second = (
+        [extract(synthetic_finger(seed, n)[90:180, 20:280], cropped=True) for seed in range(4)]
+        for n in (0, 1)
+    )
+    assert np.array_equal(score_matrix(first, second) > DOOR, np.eye(4))
+
+
+def test_compare_is_symmetric_and_agrees_with_the_matrix():
+    templates = [extract(synthetic_finger(seed // 2, seed)) for seed in range(6)]
+    scores = score_matrix(templates, templates)
+    assert np.array_equal(scores, scores.T)
+    assert scores.tolist() == [[compare(a, b) for b in templates] for a in templates]
+    assert score_matrix([], templates).shape == (0, 6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_frame_without_a_finger_gives_no_template(seed):
+    for name, frame in fingerless(seed).items():
+        with pytest.raises(ValueError, match=r"no_finger|no_veins|too_|hold_still"):
+            extract(frame)
+            pytest.fail(name)
+
+
+@pytest.mark.parametrize("name", ["black", "white", "grey", "noise", "gradient", "texture 1"])
+def test_nor_does_it_as_a_crop(name):
+    with pytest.raises(Unusable):
+        extract(fingerless(1)[name], cropped=True)
+
+
+def test_fingers_lost_in_the_same_glare_do_not_match_on_what_is_left():
+    def glaring(seed):
+        picture = synthetic_finger(seed)
+        picture[:, :170][finger_mask(picture)[:, :170]] = 200
+        return encode(locate(np.minimum(picture, 200), cropped=False))[0]
+
+    templates = [glaring(seed) for seed in range(12)]
+    assert np.triu(score_matrix(templates, templates), 1).max() < threshold(1e-4, 1)
+
+
+@settings(max_examples=150)
+@given(
+    arrays(st.sampled_from(list("BHhfd?")), array_shapes(min_dims=0, max_dims=3, max_side=70)),
+    st.booleans(),
+)
+def test_any_array_gives_a_template_or_a_reason(array, cropped):
+    try:
+        template = extract(array, cropped=cropped)
+    except Unusable as error:
+        assert error.reason
+    else:
+        assert np.isfinite(compare(template, template))
+
+
+def test_a_template_survives_storage_and_damage_is_refused():
+    template = extract(synthetic_finger(1))
+    data = template.to_bytes()
+    assert Template.from_bytes(data) == pickle.loads(pickle.dumps(template)) == template
+    no_weight = data[:-8] + np.float32("nan").tobytes() + data[-4:]
+    for damaged in (b"", data[:-1], data[:-4] + b"\x63\0\0\0", no_weight):
+        with pytest.raises(BadInput):
+            Template.from_bytes(damaged)
+
+
+def test_the_mask_covers_the_finger_at_any_size():
+    rows = np.arange(240)[:, None]
+    finger = np.abs(rows - 130) < np.linspace(70, 50, 320)
+    for size in ((160, 120), (320, 240), (640, 480)):
+        picture = cv2.resize(grey(10 + 100 * finger), size)
+        assert (finger_mask(picture) == (picture > 60)).mean() > 0.975
+
+
+def test_real_fingers_are_told_apart(sdumla):
+    dataset = find_dataset(sdumla).sample(360)
+    templates = [extract(read_picture(sdumla / path)) for path in dataset.paths]
+    assert Trials.of_matrix(score_matrix(templates, templates), dataset.fingers).eer() < 0.002
