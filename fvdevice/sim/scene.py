@@ -48,8 +48,9 @@ class Scene:
         self._dtype: Any = np.uint16 if camera.format in ("Y10", "Y16") else np.uint8
         shape = camera.height_px, camera.width_px
         self._noise = rng.standard_normal(2 * shape[0] * shape[1], np.float32)
-        self._black = BLACK + 0.3 * self._fresh_noise()
-        specks = np.random.default_rng(1).standard_normal((240, 320), np.float32)
+        fixed = np.random.default_rng(1)  # the same sensor and window after a restart
+        specks = fixed.standard_normal((240, 320), np.float32)
+        self._black = BLACK + 0.3 * fixed.standard_normal(shape, np.float32)
         smears = cv2.GaussianBlur(specks, (0, 0), 3)
         self._smears = cv2.resize(smears / smears.std(), self._size, interpolation=cv2.INTER_CUBIC)
 
