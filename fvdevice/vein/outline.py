@@ -104,11 +104,12 @@ def _bright_band(root: Floats) -> Outline | None:
 
     in_frame = np.abs(along * cos) < columns / 2
     inside = level[step, (3 * top + bottom) // 4] + level[step, (top + 3 * bottom) // 4]
-    edged = in_frame & (supports[0] + supports[1] > 3 * MIN_SUPPORT)
+    shown = in_frame & ~_padding(root, origin.real + along * cos)
+    edged = shown & (supports[0] + supports[1] > 3 * MIN_SUPPORT)
     if edged.sum() < 12:
         return None
     lit = inside > 0.6 * _middle(inside[edged]) + 0.8 * level.min()
-    seen = _longest(edged | (in_frame & lit))
+    seen = _longest(edged | (shown & lit))
     width = _middle((bottom - top)[seen])
     length = (seen.stop - seen.start) * STEP_ALONG
     finger_shaped = width >= MIN_WIDTH_STEPS and 1.1 < length / (width * STEP_ACROSS) < 8
@@ -141,6 +142,13 @@ def _axis(root: Floats) -> tuple[complex, complex]:
     x = (step - step.mean()) * STEP_ALONG
     slope, y = _fit(np.vander(x, 2), top + bottom + 0.5, weight)
     return complex((len(edges) * STEP_ALONG - 1) / 2, y), np.exp(1j * np.arctan(slope))
+
+
+def _padding(root: Floats, x: Line) -> Mask:
+    """Which of the frame's columns `x` merely repeat its first or last, as in a padded picture."""
+    like_first, like_last = (np.abs(root - root[end]).max(axis=1) < 1e-3 for end in (0, -1))
+    first, last = np.argmin(like_first), len(root) - np.argmin(like_last[::-1])
+    return np.asarray((x < (first - 1) * STEP_ALONG) | (x > (last + 1) * STEP_ALONG))
 
 
 def _edges(root: Pixels) -> Floats:

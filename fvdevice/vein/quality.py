@@ -17,7 +17,7 @@ class Traits:
     glare: float  # the share that is clipped
     level: float  # median grey: 30 to 210
     clarity: float  # veins over noise, in decibels: 13 to 28
-    contrast: float  # the median line response, in thousandths: 0.9 to 7.3
+    contrast: float  # the median line response, in thousandths: 0.8 to 7.1
     lengthwise: float  # lines along the finger over lines across it: 0.5 to 3.7
     redundancy: float  # 4.3 to 7.5, and up to 11 in a crop
     edge_width: float  # of the sharper side, as a share of the span: 0.005 to 0.011
@@ -51,12 +51,13 @@ def why_unusable(traits: Traits) -> str | None:
         return reason
     if traits.standout < 3:
         return "no_finger"
-    if traits.edge_width > 0.034:
+    if traits.edge_width > 0.031:
         return "hold_still"
     # A lit window may frame a finger. Empty, it shows only dirt, which has no direction.
     if traits.ruled and (traits.lengthwise < 0.75 or traits.contrast < 1):
         return "no_finger"
-    vein_like = 0.5 < traits.contrast < 20 and 0.33 < traits.lengthwise < 8
+    faintest = 0.15 if traits.edge_width < 0.02 else 0.5  # smooth stripes ripple by rounding
+    vein_like = faintest < traits.contrast < 20 and 0.33 < traits.lengthwise < 8
     return None if vein_like and traits.redundancy < 16 else "no_veins"
 
 

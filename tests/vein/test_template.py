@@ -35,6 +35,8 @@ CHANGES = {
     "small": lambda p: cv2.resize(p, (160, 120), interpolation=cv2.INTER_AREA),
     "large": lambda p: cv2.resize(p, (1600, 1200)),
     "in a corner": lambda p: np.pad(p, ((10, 230), (300, 20))),
+    "padded with its own edge": lambda p: np.pad(p, ((60, 180), (250, 70)), "edge"),
+    "washed out": lambda p: grey(0.2 * p + 150),
     "against the light": backlit,
 }
 FORMS = {
