@@ -59,7 +59,7 @@ def _react(state: State, event: Event, now: float) -> Step:
         case JobEnded():
             return _end_job(state, event, now), []
         case Verifying() | Enrolling() | Maintaining():
-            return _start_job(state, event)
+            return _start_job(state, event, now)
         case Position(base, tip):
             spent = (base or tip) and (state.spent or isinstance(state.job, Maintaining))
             return replace(state, base=base, tip=tip, spent=spent), []
@@ -70,7 +70,7 @@ def _react(state: State, event: Event, now: float) -> Step:
                 return state, []
             if isinstance(event, Scanned) and isinstance(finding, Sample):
                 return state, [Judge(state.attempt, finding)]
-            return _conclude(state, state.attempt, finding, now)
+            return _conclude(state, state.attempt, finding, now, searched=isinstance(event, Judged))
         case Tick():
             return state, []
     assert_never(event)
@@ -95,7 +95,7 @@ def _out_of_order(fault: str) -> Unavailable:
     return Unavailable(fault, f"The scanner is out of order ({fault}). Run `fvdevice doctor`.")
 
 
-def _start_job(state: State, job: Job) -> Step:
+def _start_job(state: State, job: Job, now: float) -> Step:
     if state.fault:
         return state, [Abort(job.number, _out_of_order(state.fault))]
     if state.job:
@@ -103,7 +103,8 @@ def _start_job(state: State, job: Job) -> Step:
         return state, [Abort(job.number, busy)]
     state = replace(state, job=job, answer=None)
     if isinstance(job, Maintaining):
-        return replace(state, attempt=None), [Maintain(job.number)]
+        state, effects = _interrupt(state, now)
+        return state, [*effects, Maintain(job.number)]
     if isinstance(job, Enrolling):
         return state, [_progress(job, None)]
     return state, [Tell(job.number, {"hint": None})]
@@ -122,9 +123,7 @@ def _end_job(state: State, ended: JobEnded, now: float) -> State:
 
 
 def _begin(state: State, seated: Seated, now: float) -> Step:
-    effects: list[Effect] = []
-    if state.attempt:
-        state, effects = _conclude(state, state.attempt, Poor("hold_still"), now)
+    state, effects = _interrupt(state, now)
     state, job = replace(state, spent=True, answer=None), state.job
     if isinstance(job, Maintaining) or _being_saved(job):
         return state, effects
@@ -137,7 +136,14 @@ def _begin(state: State, seated: Seated, now: float) -> Step:
     return replace(state, attempt=attempt), [*effects, Scan(seated.placement)]
 
 
-def _conclude(state: State, attempt: Attempt, finding: Finding, now: float) -> Step:
+def _interrupt(state: State, now: float) -> Step:
+    attempt = state.attempt
+    return _conclude(state, attempt, Poor("hold_still"), now) if attempt else (state, [])
+
+
+def _conclude(
+    state: State, attempt: Attempt, finding: Finding, now: float, *, searched: bool = False
+) -> Step:
     state = replace(state, attempt=None, answered=attempt.placement)
     if isinstance(attempt.job, Enrolling):
         assert isinstance(finding, Sample | Poor), "enrolment never searches for a person"
@@ -151,8 +157,8 @@ def _conclude(state: State, attempt: Attempt, finding: Finding, now: float) -> S
             answer, lockout = Answer("refused", now), lockout.failed(now)
             verdict = Announce(attempt, "no_match", reason, finding)
         case Poor(hint):
-            # A replayed video passes the light check by luck now and then, so each try counts.
-            lockout = lockout.failed(now) if hint == "not_live" else lockout
+            # Every try that luck could have turned into a match counts, a replayed video's too.
+            lockout = lockout.failed(now) if searched or hint == "not_live" else lockout
             answer, verdict = Answer("try_again", now, hint), Announce(attempt, "retry", hint)
         case Sample():
             raise AssertionError("only an enrolment keeps a sample")

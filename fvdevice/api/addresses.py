@@ -4,7 +4,14 @@ import os
 from functools import cache
 from pathlib import Path
 
+from fvdevice.errors import BadInput
+
 _MAX_IPC_PATH_BYTES = 107
+
+
+def bad_address(address: str) -> BadInput:
+    message = f"{address!r}, under `sockets`, is no address. Write it like tcp://127.0.0.1:7450."
+    return BadInput("bad_address", message)
 
 
 @cache

@@ -10,10 +10,10 @@ import msgspec
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from fvdevice.api.addresses import endpoint
+from fvdevice.api.addresses import bad_address, endpoint
 from fvdevice.api.keys import ClientKey, read_key
 from fvdevice.api.messages import LIFE_MS, Done, Failed, Progress, Working, now_ms
-from fvdevice.api.requests import Request
+from fvdevice.api.requests import MAX_FRAME_BYTES, Request
 from fvdevice.config import Config, SocketsConfig
 from fvdevice.errors import BadInput, Refused, Unavailable
 
@@ -50,13 +50,14 @@ class Client:
         request = msgspec.structs.replace(request, id=request.id or secrets.token_hex(8))
         with self._socket(zmq.DEALER) as socket, closing(_Link(socket)) as link:
             self._connect(socket, self._sockets.requests)
-            socket.send(msgspec.json.encode(request))
+            data, size = msgspec.json.encode(request), MAX_FRAME_BYTES // 2  # CURVE adds to it
+            socket.send_multipart([data[at : at + size] for at in range(0, len(data), size)])
             while True:
                 match self._next_reply(link, patience_s):
-                    case Progress(data=data):
-                        on_progress(data)
-                    case Done(data=data):
-                        return data
+                    case Progress(data=progress):
+                        on_progress(progress)
+                    case Done(data=result):
+                        return result
                     case Failed(status=status, reason=reason, message=message):
                         raise _PROBLEMS[status](reason, message)
 
@@ -99,8 +100,7 @@ class Client:
             socket.connect(endpoint(address))
         except zmq.ZMQError as error:
             socket.close()
-            message = f"{address!r} is not an address. Write it like tcp://127.0.0.1:7450."
-            raise BadInput("bad_address", message) from error
+            raise bad_address(address) from error
 
 
 class _Link:

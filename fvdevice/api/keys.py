@@ -11,6 +11,7 @@ from typing import Annotated, Literal, TypeVar, get_args
 import msgspec
 import zmq
 
+from fvdevice.durable import write_durably
 from fvdevice.errors import BadInput
 
 Role = Literal["door", "screen", "technician", "admin"]
@@ -95,7 +96,6 @@ def _editing(folder: Path) -> Iterator[list[Listing]]:
         listings = listed_keys(folder)
         yield listings
         _write(folder / CLIENTS, listings, 0o644)
-        os.fsync(directory)
     finally:
         os.close(directory)
 
@@ -105,10 +105,4 @@ def _new_pair() -> KeyPair:
 
 
 def _write(path: Path, content: object, mode: int) -> None:
-    draft = path.with_suffix(".new")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        os.fchmod(file.fileno(), mode)
-        file.write(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_durably(path, msgspec.json.format(msgspec.json.encode(content)) + b"\n", mode)

@@ -9,6 +9,8 @@ from fvdevice.api.keys import ROLES, Role
 from fvdevice.api.names import clean_finger, clean_name
 from fvdevice.errors import BadInput
 
+# ZeroMQ sets aside room for a whole frame before it knows who sends it, so frames are kept small.
+MAX_FRAME_BYTES = 64 * 2**10
 MAX_REQUEST_BYTES = 64 * 2**20  # for an admin, who may send pictures
 MAX_PLAIN_REQUEST_BYTES = 4096  # for everyone else
 MAX_IMAGES = 6

@@ -11,7 +11,7 @@ import zmq
 from zmq.utils import z85
 
 from fvdevice.api import requests as rq
-from fvdevice.api.addresses import endpoint
+from fvdevice.api.addresses import bad_address, endpoint
 from fvdevice.api.gate import REQUESTS_PER_S, Gate
 from fvdevice.api.keys import DEVICE_KEY, KeyPair, Listing, read_key
 from fvdevice.api.maintenance import Task
@@ -69,20 +69,20 @@ class Server:
         # Bound first, and enforced below: without an authenticator CURVE admits any key.
         self._zap = self._context.socket(zmq.REP)
         self._zap.bind("inproc://zeromq.zap.01")
-        self._requests = self._bind("requests", zmq.ROUTER, rq.MAX_REQUEST_BYTES)
+        self._requests = self._bind("requests", zmq.ROUTER)
         self._requests.router_mandatory = True
-        self._feeds = {name: self._bind(name, zmq.XPUB, 1024) for name in ("verdicts", "prompts")}
+        self._feeds = {name: self._bind(name, zmq.XPUB) for name in ("verdicts", "prompts")}
         self._poller = zmq.Poller()
         for socket in (self._zap, self._requests, *self._feeds.values(), self._wake_fd):
             self._poller.register(socket, zmq.POLLIN)
 
-    def _bind(self, name: str, kind: int, max_bytes: int) -> zmq.Socket[bytes]:
+    def _bind(self, name: str, kind: int) -> zmq.Socket[bytes]:
         socket = self._context.socket(kind)
         socket.curve_server = True
         socket.curve_secretkey = self._key.secret.encode()
         socket.zap_domain = name.encode()
         socket.zap_enforce_domain = True
-        socket.maxmsgsize = max_bytes
+        socket.maxmsgsize = rq.MAX_FRAME_BYTES
         socket.rcvhwm = 2
         socket.sndhwm = 100
         # Not ZeroMQ's heartbeats: with a full queue they abort the process (libzmq issue 3937).
@@ -93,7 +93,9 @@ class Server:
         try:
             socket.bind(endpoint(address))
         except zmq.ZMQError as error:
-            self._context.destroy()
+            self.close()
+            if error.errno in (zmq.EINVAL, zmq.EPROTONOSUPPORT):
+                raise bad_address(address) from error
             raise Unavailable(
                 "cannot_listen",
                 f"Cannot listen on {address}: {zmq.strerror(error.errno or 0)}. "
@@ -101,8 +103,8 @@ class Server:
             ) from error
         return socket
 
-    def close(self, linger_ms: int = 0) -> None:
-        self._context.destroy(linger_ms)
+    def close(self) -> None:
+        self._context.destroy(0)
 
     def _honour_revocations(self) -> None:
         """ZeroMQ checks a key only as it connects, and cannot drop one peer alone."""
@@ -126,7 +128,7 @@ class Server:
             try:
                 request = self._admit(caller.key, frames[1:])
             except Problem as problem:
-                self.answer(Caller(caller.route, caller.key, _id_in(frames[-1])), problem)
+                self.answer(Caller(caller.route, caller.key, _id_in(frames[1])), problem)
             else:
                 yield Caller(caller.route, caller.key, request.id), request
 
@@ -143,17 +145,18 @@ class Server:
         if not self._gate.within_rate(key.public, now_ms()):
             raise Unavailable("too_fast", f"Send at most {REQUESTS_PER_S} requests a second.")
         limit = rq.MAX_REQUEST_BYTES if key.role == "admin" else rq.MAX_PLAIN_REQUEST_BYTES
-        if len(frames[0]) > limit:
+        if sum(map(len, frames)) > limit:
             raise Refused(
                 "too_large",
                 f"The role {key.role} may send at most {limit} bytes. Enrolling takes an admin.",
             )
-        if len(frames) > 1:
-            raise BadInput("bad_request", "Send a request as one frame, from a DEALER socket.")
         try:
-            request: AnyRequest = _DECODER.decode(frames[0].buffer)
+            request: AnyRequest = _DECODER.decode(b"".join(frame.buffer for frame in frames))
         except (ValueError, RecursionError) as error:
-            raise BadInput("bad_request", f"Bad request: {str(error)[:300]}") from error
+            reason = (
+                error.__cause__.reason if isinstance(error.__cause__, Problem) else "bad_request"
+            )
+            raise BadInput(reason, f"Bad request: {str(error)[:300]}") from error
         if key.role not in request.roles:
             raise Refused(
                 "forbidden",

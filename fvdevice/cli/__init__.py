@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fvdevice.cli.common import Group, key_option, report
-from fvdevice.errors import BadInput, Problem
+from fvdevice.errors import BadInput, Problem, Unavailable
 
 # Heading -> module -> verbs. A verb's module is imported only when it is called for.
 VERBS = {
@@ -67,9 +67,12 @@ class _Verbs(Group):
             sys.exit(128 + signal.SIGINT)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left
-        except OSError as error:
-            remedy = "Run as root, with sudo" if isinstance(error, PermissionError) else "Check it"
-            problem: Problem = BadInput("file_error", f"{error}. {remedy}.")
+        except PermissionError as error:
+            problem: Problem = BadInput("file_error", f"{error}. Run as root, with sudo.")
+        except (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+            problem = BadInput("file_error", f"{error}. Check the path.")
+        except OSError as error:  # may pass, so not status 2, after which systemd gives up
+            problem = Unavailable("system_error", f"{error}. Check the disk and the system's log.")
         except Problem as error:
             problem = error
         report(problem)

@@ -1,4 +1,4 @@
-"""Work on people that may be slow: pictures, long lists, the network. No scan waits for it."""
+"""Work on people that may be slow: pictures, long lists, the network."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from fvdevice.config import Config
 from fvdevice.daemon.metrics import Metrics
 from fvdevice.daemon.roster import Roster
 from fvdevice.errors import Problem, Unavailable
+from fvdevice.store.audit import new_event
 from fvdevice.store.directory import Directory
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
@@ -35,22 +37,24 @@ class Condition:
         self._trouble: Problem | None = None
         self._retry_at = -math.inf
 
-    def people_fault(
-        self, now: float, still_working: Callable[[], None] = lambda: None
-    ) -> str | None:
+    def people_fault(self, still_working: Callable[[], None] = lambda: None) -> str | None:
         """Brings the gallery up to date, or says why nobody can be matched."""
-        if now >= self._retry_at:
+        if time.monotonic() >= self._retry_at:
             try:
                 self._roster.refresh(still_working)
                 if isinstance(self._trouble, StoreFault):  # only a write shows that there is room
-                    self._store.record("recovered", "scanner", why=self._trouble.reason)
+                    self._audit("recovered", self._trouble.reason)
                 self._note(self._staleness())
             except StoreFault as fault:
-                self.store_failed(fault, now)
+                self.store_failed(fault)
         return self._trouble.reason if self._trouble else None
 
-    def store_failed(self, fault: StoreFault, now: float) -> None:
-        self._retry_at = now + _RETRY_S
+    @property
+    def store_down(self) -> bool:
+        return isinstance(self._trouble, StoreFault)
+
+    def store_failed(self, fault: StoreFault) -> None:
+        self._retry_at = time.monotonic() + _RETRY_S
         self._note(fault)
 
     def hardware(self, event: HardwareUp | HardwareDown) -> None:
@@ -112,4 +116,8 @@ class Condition:
         log.error("Out of order (%s): %s", reason, message)
         self._metrics.faults.labels(reason).inc()
         with suppress(StoreFault):  # the store may be the very fault
-            self._store.record("fault", "scanner", why=reason)
+            self._audit("fault", reason)
+
+    def _audit(self, kind: str, reason: str) -> None:
+        """Hardly waits for a locked store, or the daemon could not say that it is locked."""
+        self._store.audit.add([new_event(kind, "scanner", None, reason, {})], patience_s=0.2)

@@ -74,7 +74,7 @@ def run_daemon(
         supervisor.still_starting()
         warm_up()
         directory.await_first_look()
-        condition.people_fault(time.monotonic(), supervisor.still_starting)
+        condition.people_fault(supervisor.still_starting)
         server = parts.enter_context(closing(Server(config, inbox.fd)))
         clerk = Clerk(store, directory, roster)
         desk = parts.enter_context(closing(Desk(server, store, clerk, inbox.put)))

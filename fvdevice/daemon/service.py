@@ -70,7 +70,7 @@ class Service:
         timeout_s = _NEWCOMER_WAITS_S if self.server.newcomer else _TICK_S
         for caller, request in self.server.poll(timeout_s):
             self._serve(caller, request)
-        fault = self.condition.people_fault(time.monotonic())
+        fault = self.condition.people_fault()
         self._feed(PeopleFault(fault) if fault != self.state.people_fault else Tick())
         for event in self.inbox.drain():
             self._hear(event)
@@ -96,7 +96,7 @@ class Service:
             case TaskProgress(number, data):
                 self.desk.tell(number, data)
             case TaskEnded(number, result):
-                self.condition.people_fault(time.monotonic())  # a change shows before its reply
+                self.condition.people_fault()  # a change shows before its reply
                 self._finish(number, result)
                 self._feed(Tick())
             case HardwareUp() | HardwareDown():
@@ -124,7 +124,7 @@ class Service:
             self.state, effects = step(self.state, self._events.popleft(), time.monotonic())
             for effect in effects:
                 self._perform(effect)
-            if self.state.lockout.failures != failures:
+            if self.state.lockout.failures != failures and not self.condition.store_down:
                 try:
                     self.store.remember(FAILURES, b"%d" % self.state.lockout.failures)
                 except StoreFault as fault:
@@ -174,7 +174,7 @@ class Service:
             self.desk.tell(job.number, {"hint": verdict.reason})
 
     def _store_failed(self, fault: StoreFault) -> None:
-        self.condition.store_failed(fault, time.monotonic())
+        self.condition.store_failed(fault)
         self._events.append(PeopleFault(fault.reason))
 
     def _abort(self, number: int, problem: Problem) -> None:

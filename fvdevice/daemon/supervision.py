@@ -5,7 +5,9 @@ import logging
 import os
 import resource
 import socket
+import sys
 import time
+from contextlib import suppress
 
 _PR_SET_DUMPABLE = 4
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}
@@ -21,7 +23,8 @@ class Supervisor:
 
     def notify(self, notice: str) -> None:
         if self._address:
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            # A notice that is lost is no reason to stop. If they all are, the watchdog acts.
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
                 line.sendto(notice.encode(), self._address)
 
     def still_starting(self) -> None:
@@ -35,7 +38,8 @@ class _JournalFormat(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # One record, one line: nothing that a client sent can pose as a record of its own.
         line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in super().format(record))
-        if "JOURNAL_STREAM" in os.environ:
+        stream = os.fstat(sys.stderr.fileno())  # the variable alone may be a desktop's, inherited
+        if os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}":
             return f"<{_PRIORITIES.get(record.levelno, 3)}>{line}"
         return f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower():7} {line}"
 

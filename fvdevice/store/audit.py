@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from fvdevice.store.database import Database
+from fvdevice.store.database import PATIENCE_S, Database
 
 PAGE = 500
 COLUMNS = "id, time, kind, actor, user_id, why, detail"
@@ -89,8 +89,8 @@ class AuditLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, events: Iterable[Event]) -> int:
-        with self._database.transaction() as connection:
+    def add(self, events: Iterable[Event], patience_s: float = PATIENCE_S) -> int:
+        with self._database.transaction(patience_s) as connection:
             return insert(connection, events)
 
     def search(self, wanted: Filter, last: int | None = None) -> Iterator[Event]:

@@ -63,11 +63,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, patience_s: float = PATIENCE_S) -> Iterator[sqlite3.Connection]:
         """Durable once the block has ended. A verdict waits for it, so keep it short."""
         with self.connection() as connection:
             with _impatient(connection):
-                _begin(connection)
+                _begin(connection, patience_s)
             yield connection
             connection.commit()
 
@@ -151,10 +151,10 @@ def _impatient(connection: sqlite3.Connection) -> Iterator[None]:
         connection.execute(f"PRAGMA busy_timeout = {PATIENCE_S * 1000:.0f}")
 
 
-def _begin(connection: sqlite3.Connection) -> None:
+def _begin(connection: sqlite3.Connection, patience_s: float) -> None:
     # SQLite's own waiting backs off to 100 ms, and so would sleep through the gaps that bulk
     # work leaves between its transactions.
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + patience_s
     while True:
         try:
             connection.execute("BEGIN IMMEDIATE")

@@ -123,10 +123,20 @@ def test_waits_double_up_to_the_limit_and_pestering_does_not_lengthen_them():
     assert machine.state.lockout.failures == 0
 
 
-def test_a_failed_light_check_counts_as_a_failure_and_a_poor_picture_does_not():
+def test_every_try_with_a_chance_counts_as_a_failure_and_a_poor_picture_does_not():
     machine = Machine()
-    assert machine.attempt(Poor("too_dark")) + machine.attempt(Poor("not_live")) == ["retry"] * 2
-    assert machine.state.lockout.failures == 1
+    for hint, failures in [("too_dark", 0), ("not_live", 1)]:
+        machine.seat()
+        assert outcomes(machine.feed(Scanned(machine.placement, Poor(hint)))) == ["retry"]
+        assert machine.state.lockout.failures == failures
+    assert machine.attempt(Poor("clean_window")) == ["retry"]
+    assert machine.state.lockout.failures == 2
+
+
+def test_a_scan_that_maintenance_cuts_short_is_still_answered():
+    machine = Machine()
+    machine.seat()
+    assert outcomes(machine.feed(Maintaining(1)) + machine.finish(ALICE)) == ["retry"]
 
 
 MOVES = ["seat", "scan", "scan", "scan", "late", "poor", "wait", "down", "up", "up", "store"]

@@ -117,11 +117,13 @@ def test_malformed_requests_are_answered_and_never_stop_scanning(unit):
     nonsense += [b'{"type": "enroll", "user": "x", "finger": "left-ring", "images": ["AAAA"]}']
     nonsense += [generator.randbytes(generator.randrange(200)) for _ in range(50)]
     with raw_socket(unit, "admin") as socket:
-        for frames in [*([data] for data in nonsense), [b"", b'{"type": "status"}']]:
-            socket.send_multipart(frames)
+        for data in nonsense:
+            socket.send(data)
             while (reply := socket.recv_json())["type"] == "working":
                 pass
-            assert (reply["type"], reply["status"]) == ("failed", 2), frames
+            assert (reply["type"], reply["status"]) == ("failed", 2), data
+        socket.send_multipart([b'{"type": "verify",', b'"user": " "}'])
+        assert socket.recv_json()["reason"] == "bad_name"
     assert unit.present(1)["user"] == "alice"
 
 

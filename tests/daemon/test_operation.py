@@ -3,12 +3,14 @@
 import resource
 import socket
 import sqlite3
+import time
 import urllib.request
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from fvdevice.api.requests import Status
 from tests.daemon.watching import audit, open_door
 from tests.unit import Unit, picture, wait_for
 
@@ -45,6 +47,17 @@ def test_a_full_disk_is_a_named_fault_with_a_shut_door(unit):
     assert unit.present(1)["user"] == "alice"
 
 
+def test_a_locked_store_is_a_named_fault_and_the_daemon_goes_on_answering(unit):
+    unit.enrol("alice", 1)
+    with closing(sqlite3.connect(unit.config.store_path)) as hog:
+        hog.execute("BEGIN IMMEDIATE")
+        assert unit.present(1)["outcome"] == "fault"
+        for _ in range(3):
+            time.sleep(1)
+            assert unit.admin.request(Status(), patience_s=2)["fault"] == "store_busy"
+    wait_for(lambda: unit.status()["ready"])
+
+
 def test_codes_moved_to_another_user_admit_nobody_until_that_is_mended(unit):
     unit.enrol("alice", 1)
     unit.enrol("mallory", 2)
@@ -65,7 +78,9 @@ def test_systemd_is_told_and_no_core_can_be_dumped(tmp_path, monkeypatch):
         systemd.bind(f"\0fvdevice-test-{id(unit)}")
         systemd.settimeout(120)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@fvdevice-test-{id(unit)}")
-        monkeypatch.setenv("JOURNAL_STREAM", "1:1")
+        unit.log_path.touch()
+        journal = unit.log_path.stat()
+        monkeypatch.setenv("JOURNAL_STREAM", f"{journal.st_dev}:{journal.st_ino}")
         daemon, notices = unit.spawn("run"), []
         while "STATUS=ready" not in notices:
             notices += systemd.recv(4096).decode().split()
@@ -77,6 +92,14 @@ def test_systemd_is_told_and_no_core_can_be_dumped(tmp_path, monkeypatch):
             pass
         assert daemon.wait(30) == 0
         assert unit.log().splitlines()[-1].startswith("<6>Stopped")
+
+
+def test_a_bad_address_is_a_bad_configuration_which_systemd_does_not_retry(tmp_path):
+    with Unit(tmp_path) as unit:
+        text = unit.config_path.read_text()
+        unit.config_path.write_text(text.replace("ipc://state/verdicts", "localhost:7451"))
+        ran = unit.cli("run")
+    assert (ran.status, ran.lines[0]["error"]) == (2, "bad_address")
 
 
 def test_metrics_count_outcomes_and_name_nobody(tmp_path):

@@ -1,11 +1,10 @@
 """The secure channel's base key: 16 bytes that reader and panel share, kept as 32 hex digits."""
 
-import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
+from fvdevice.durable import write_durably
 from fvdevice.errors import BadInput
 
 NAME = "osdp-channel.key"
@@ -33,11 +32,7 @@ def load_key(path: Path) -> bytes:
 
 
 def save_key(path: Path, key: bytes) -> None:
-    """In one step, and readable by its owner alone."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        print(key.hex(), file=draft, flush=True)
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    write_durably(path, f"{key.hex()}\n".encode())
 
 
 def ensure_key(path: Path) -> bytes:

@@ -93,8 +93,8 @@ class Reader:
         return self._device.is_sc_active()
 
     def offer(self, read: Read) -> None:
-        self._waiting.append(read)
-        self._device.submit_event(events.CardRead(data=read.card.data, bits=read.card.bits))
+        if self._device.submit_event(events.CardRead(data=read.card.data, bits=read.card.bits)):
+            self._waiting.append(read)
 
     def answer(self, heard: bytes, now_ms: int) -> bytes:
         """Takes what came down the line, if anything. Returns what to send back at once."""

@@ -1,0 +1,25 @@
+"""Small files that must survive a power cut."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def write_durably(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replaces the file in one step. It is never more open than `mode`, even for a moment."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as private:
+        draft = Path(private, path.name)
+        draft.write_bytes(data)
+        draft.chmod(mode)
+        sync(draft)
+        draft.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Waits until a file's contents, or a folder's names, are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
