@@ -59,7 +59,7 @@ def large_site(site, fingers):
 
 
 def follow(folder, url, key, count, pipe):
-    """Reports, for each user named, when each of its stores had lost them."""
+    """Reports, for each user named, when each of its stores had lost them, and the CPU time."""
     with ExitStack() as stack:
         benches = [Bench(Path(f"{folder}-{n}")) for n in range(count)]
         for bench in benches:
@@ -67,13 +67,13 @@ def follow(folder, url, key, count, pipe):
             stack.enter_context(Directory(bench.store, bench.config))
         pipe.send("following")
         for user in iter(pipe.recv, None):
-            times, waiting = [], benches
+            times, waiting, cpu_s = [], benches, time.process_time()
             while waiting:
-                time.sleep(0.01)
+                time.sleep(0.025)
                 still = [bench for bench in waiting if bench.store.person(user)]
                 times += [time.monotonic()] * (len(waiting) - len(still))
                 waiting = still
-            pipe.send(times)
+            pipe.send((times, time.process_time() - cpu_s))
 
 
 def many_followers(site, folder, followers):
@@ -90,7 +90,7 @@ def many_followers(site, folder, followers):
         processes[-1].start()
         pipes.append(ours)
         ours.recv()
-    delays = []
+    delays, cpu_s = [], 0.0
     with Directory(admin.store, admin.config) as directory:
         wait_for(lambda: directory.staleness_s() < 1)
         for user in admin.users():
@@ -99,13 +99,16 @@ def many_followers(site, folder, followers):
             directory.apply(Remove(user), "benchmark", "")
             for pipe in pipes:
                 pipe.send(user)
-            delays += [(at - started) * 1000 for pipe in pipes for at in pipe.recv()]
+            for times, used_s in (pipe.recv() for pipe in pipes):
+                delays += [(at - started) * 1000 for at in times]
+                cpu_s += used_s
     for pipe, process in zip(pipes, processes, strict=True):
         pipe.send(None)
         process.join()
     print(
         f"{REMOVALS} removals reach {followers} followers in {statistics.median(delays):.0f} ms "
-        f"(median), {max(delays):.0f} ms (longest)"
+        f"(median), {max(delays):.0f} ms (longest); together they use "
+        f"{cpu_s / REMOVALS * 1000:.0f} ms of CPU time meanwhile"
     )
 
 
