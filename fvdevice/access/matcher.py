@@ -7,9 +7,10 @@ import numpy as np
 
 from fvdevice.access.threshold import threshold
 from fvdevice.access.window import Cause, cause_of_match, shows_marks
+from fvdevice.errors import BadInput
 from fvdevice.vein.gallery import Candidate, Gallery
 from fvdevice.vein.overlay import Layer, Overlay
-from fvdevice.vein.sample import Poor, Sample, unpack
+from fvdevice.vein.sample import Poor, Sample, rebuild, unpack
 from fvdevice.vein.sketches import likeness, new_blocks
 from fvdevice.vein.template import Template, compare, encode, score_matrix
 from fvdevice.vein.unroll import locate
@@ -73,7 +74,8 @@ class Matcher:
         if cause is None:
             return NoMatch("unknown_finger")
         clear = rival is None or best.score - rival.score >= MARGIN
-        if clear and (cause is Cause.FINGER or (cause is Cause.STILL_FINGER and not marked)):
+        unmoved = cause is Cause.STILL_FINGER or (cause is Cause.NEAR_FINGER and rival is not None)
+        if clear and (cause is Cause.FINGER or (unmoved and not marked)):
             return Match(best.user, best.finger)
         if marked or cause is Cause.WINDOW:
             return Poor("clean_window")
@@ -110,6 +112,8 @@ class Matcher:
         """The candidate's samples that reach the bar, best first."""
         references = self.gallery.templates(candidate.user, candidate.finger)
         pictures = self._pictures(candidate.user, candidate.finger)
+        if len(pictures) > len(references):  # an upgrade left some picture without a code
+            pictures = [picture for picture in pictures if _gives_code(picture)]
         if len(pictures) != len(references):
             return
         scores = score_matrix([sample.template], references)[0].tolist()
@@ -119,6 +123,13 @@ class Matcher:
 
     def _note(self, marked: bool) -> None:
         self._clean_scans = 0 if marked else self._clean_scans + 1
+
+
+def _gives_code(picture: bytes) -> bool:
+    try:
+        return bool(rebuild(picture))
+    except BadInput:
+        return False
 
 
 def warm_up() -> None:

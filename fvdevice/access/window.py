@@ -12,14 +12,16 @@ from fvdevice.vein.template import Template, compare
 # Agreement in place. Under CLEAN it cannot account for any passing score. Over DIRTY it does not
 # arise between different fingers behind a clean window.
 CLEAN, DIRTY = 0.15, 0.27
-# The window cancels in `_gap`, which is at least 5.5 between any two fingers of SDUMLA.
-STILL_GAP = 4.3
+# The window cancels in `_gap`. Between different fingers the least seen is 5.5 in SDUMLA, and 3.8
+# on the scanner with the faintest veins.
+STILL_GAP, NEAR_GAP = 2.9, 4.3
 CHANCE = 0.22  # a score that one stranger in a thousand reaches
 
 
 class Cause(Enum):
     FINGER = auto()  # the veins match without whatever stayed in place
     STILL_FINGER = auto()  # everything stayed in place: outline, shade and veins
+    NEAR_FINGER = auto()  # nearly so: enough, if another person's picture shows no marks
     WINDOW = auto()  # only something in place matches, and the fingers behind it differ
     UNCLEAR = auto()  # the next pose will tell
 
@@ -33,8 +35,11 @@ def cause_of_match(overlay: Overlay | None, reference: Template, bar: float) -> 
         return Cause.FINGER
     if overlay.shared < DIRTY:
         return Cause.UNCLEAR
-    if _gap(overlay) < STILL_GAP:
+    gap = _gap(overlay)
+    if gap < STILL_GAP:
         return Cause.STILL_FINGER
+    if gap < NEAR_GAP:
+        return Cause.NEAR_FINGER if overlay.shared > 2 * DIRTY else Cause.UNCLEAR
     return Cause.WINDOW if remaining < CHANCE else Cause.UNCLEAR
 
 
