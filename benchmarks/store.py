@@ -95,6 +95,7 @@ def main(folder, people):
     beside_verdicts("backup", store, command(old, "backup", file, **secret))
     beside_verdicts("restore", new.store, command(new, "restore", file, **secret))
 
+    old.sql("DELETE FROM audit")  # nothing written after a record that is kept may be pruned
     events = (new_event("verdict", "scanner", "user-1", "", {}) for _ in range(100_000))
     store.audit.add(structs.replace(event, time=1e9 + n) for n, event in enumerate(events))
     store.scrub()

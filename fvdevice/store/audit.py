@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 
 from fvdevice.store.database import PATIENCE_S, Database
 
+DAY_S = 86_400
 PAGE = 500
 COLUMNS = "id, time, kind, actor, user_id, why, detail"
 
@@ -88,6 +89,7 @@ class AuditLog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._booted_at: float | None = None
 
     def add(self, events: Iterable[Event], patience_s: float = PATIENCE_S) -> int:
         with self._database.transaction(patience_s) as connection:
@@ -116,9 +118,17 @@ class AuditLog:
         query = "SELECT count(*) FROM audit WHERE position > ?"
         return int(self._rows(query, self._position(event_id))[0][0])
 
-    def prune(self, before: float, *, spare_from: str | None = None) -> int:
-        """Deletes old records; with `spare_from`, only those written before that one."""
-        end = float("inf") if spare_from is None else self._position(spare_from)
+    def prune(self, keep_s: float, *, spare_from: str | None = None) -> int:
+        """Deletes old records; with `spare_from`, only those written before that one.
+
+        A record written after one that is still kept stays too: its date came from a wrong clock.
+        """
+        now = self._cautious_now()
+        before = now - keep_s
+        kept = "SELECT position FROM audit WHERE +time BETWEEN ? AND ? ORDER BY position LIMIT 1"
+        [(end,)] = self._rows(kept, before, now + DAY_S) or [(float("inf"),)]
+        if spare_from is not None:
+            end = min(end, self._position(spare_from))
         query = f"SELECT position FROM audit WHERE time < ? AND +position < ? LIMIT {PAGE // 5}"
         deleted = 0
         while old := self._rows(query, before, end):
@@ -127,6 +137,14 @@ class AuditLog:
             self._database.checkpoint()
             deleted += len(old)
         return deleted
+
+    def _cautious_now(self) -> float:
+        """The wall clock, less any leap ahead since the first call, which would expire it all."""
+        uptime_s = time.clock_gettime(time.CLOCK_BOOTTIME)
+        if self._booted_at is None:
+            [(newest,)] = self._rows("SELECT max(time) FROM audit")
+            self._booted_at = max(time.time(), newest or 0) - uptime_s
+        return min(time.time(), self._booted_at + uptime_s)
 
     def _position(self, event_id: str | None) -> int:
         rows = self._rows("SELECT position FROM audit WHERE id = ?", event_id)

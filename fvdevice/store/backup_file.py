@@ -12,10 +12,11 @@ from typing import BinaryIO, cast
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from msgspec import Struct
 
+from fvdevice.durable import sync
 from fvdevice.errors import BadInput
 from fvdevice.store.audit import Event
 from fvdevice.store.records import Record
-from fvdevice.store.sealing import KEY_BYTES, BrokenSeal, Sealer, sync_folder
+from fvdevice.store.sealing import KEY_BYTES, BrokenSeal, Sealer
 
 FORMAT = 1
 _MAGIC = b"fvdevice backup\n"
@@ -69,7 +70,7 @@ def write_parts(path: Path, passphrase: str, parts: Iterable[Part]) -> None:
         draft.rename(path)
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
+    sync(path.parent)
 
 
 class BackupReader:

@@ -5,10 +5,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from fvdevice.durable import sync
 from fvdevice.errors import BadInput
 from fvdevice.store.database import Database
 from fvdevice.store.faults import StoreFault, damaged
-from fvdevice.store.sealing import BrokenSeal, Sealer, read_key, sync_folder
+from fvdevice.store.sealing import BrokenSeal, Sealer, read_key
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"fvdb")
@@ -70,7 +71,7 @@ def create_file(path: Path, sealer: Sealer) -> None:
         )
         connection.commit()
     draft.rename(path)
-    sync_folder(path.parent)
+    sync(path.parent)
 
 
 def check_file(connection: sqlite3.Connection, sealer: Sealer) -> None:

@@ -9,6 +9,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import msgpack
 
+from fvdevice.durable import sync
+
 KEY_BYTES = 32
 _NONCE_BYTES = 12
 _TAG_BYTES = 16
@@ -50,9 +52,8 @@ def create_key(path: Path) -> None:
     """Writes a new key, as one line of hexadecimal digits. Never replaces a file."""
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         file.write(os.urandom(KEY_BYTES).hex() + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    sync_folder(path.parent)
+    sync(path)
+    sync(path.parent)
 
 
 def read_key(path: Path) -> bytes:
@@ -62,12 +63,3 @@ def read_key(path: Path) -> bytes:
     if len(key) != KEY_BYTES:
         raise ValueError(f"a key has {2 * KEY_BYTES} hexadecimal digits")
     return key
-
-
-def sync_folder(folder: Path) -> None:
-    """Makes a new file's name survive a power cut."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,6 +1,5 @@
 """A unit's own store: people, their fingers, the audit log and a few remembered values."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
@@ -211,7 +210,7 @@ class Store:
         It works in short transactions and may take seconds in all. Returns how many went.
         """
         spare_from = self.last_collected() if self.recall(SITE) else None
-        deleted = self.audit.prune(time.time() - keep_days * 86_400, spare_from=spare_from)
+        deleted = self.audit.prune(keep_days * audit.DAY_S, spare_from=spare_from)
         self._after_writing(deleted > 0)
         return deleted
 

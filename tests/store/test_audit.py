@@ -56,14 +56,25 @@ def test_an_ambiguous_date_is_refused(bench):
     assert (status, said["error"]) == (2, "bad_time")
 
 
-def test_paging_and_retention_miss_nothing(bench):
+def test_paging_misses_nothing(bench):
     old, new = time.time() - 91 * 86_400, time.time() - 89 * 86_400
     events = [dated(old if n % 2 else new) for n in range(2400)]
     bench.store.audit.add(events)
     assert bench.events() == events[1::2] + events[::2]
     assert list(bench.store.audit.search(Filter(), last=700)) == events[::2][-700:]
-    assert bench.store.prune(90) == 1200
-    assert bench.events() == events[::2]
+
+
+def test_retention_goes_by_age_and_survives_a_wrong_clock(bench, monkeypatch):
+    now, day = time.time(), 86_400
+    ahead, kept, unset = dated(now + 999 * day), dated(now - 89 * day), dated(60.0)
+    bench.store.prune(90)
+    bench.store.audit.add([ahead, *(dated(now - 91 * day) for _ in range(250)), kept, unset])
+    assert bench.store.prune(90) == 250
+    with monkeypatch.context() as leap:
+        leap.setattr(time, "time", lambda: now + 500 * day)
+        assert bench.store.prune(90) == 0
+    assert bench.events() == [unset, kept, ahead]
+    assert bench.store.prune(88) == 2
 
 
 def test_csv_goes_to_a_new_private_file(bench, tmp_path):

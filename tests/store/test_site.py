@@ -5,7 +5,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from msgspec import structs
 
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.store.audit import Filter, new_event
@@ -189,10 +188,11 @@ def test_audit_records_arrive_exactly_once(site, monkeypatch):
 
 def test_retention_waits_for_collection_and_holds_at_the_site_too(site):
     [front] = site.members("front")
-    front.store.audit.add([structs.replace(new_event("old", "door", None, "", {}), time=1e9)])
+    front.store.record("old", "door")
+    front.bench.sql("UPDATE audit SET time = 1e9")
     front.store.record("verdict", "door")
     assert front.store.prune(90) == 0
-    assert front.sync().store.prune(90) == 1
+    assert front.sync().store.prune(90) == 2
     site.sql("UPDATE fvdevice.audit SET expires = now() WHERE kind = 'old'")
     front.collection.prune()
     assert sorted(site.sql("SELECT kind FROM fvdevice.audit")) == [("site_join",), ("verdict",)]
