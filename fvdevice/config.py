@@ -121,7 +121,7 @@ def load_config(path: Path | None = None) -> Config:
     )
 
 
-def shipped(name: Literal["configs", "systemd"]) -> Path:
+def shipped(name: Literal["configs", "docs", "systemd"]) -> Path:
     """A folder that lies inside the installed package, and beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from fvdevice.picture_files import pictures_under
 
 MAX_PICTURES = 1_000_000
 SAMPLES_A_FINGER = 3
+_LAYOUTS = "Use USER/right-index/1.png, USER/right/index_1.bmp, or USER/1.png with --finger."
 _NAMED = re.compile(
     r"(?:^|/)([^/]+)/(left|right)[-_ /](thumb|index|middle|ring|little)(?![a-z])", re.IGNORECASE
 )
@@ -36,6 +37,22 @@ def read_images(files: Sequence[Path]) -> tuple[bytes, ...]:
     return tuple(file.read_bytes() for file in files)
 
 
+def enrol_files(
+    client: Client,
+    user: str,
+    finger: str,
+    files: Sequence[Path],
+    on_progress: Callable[[dict[str, Any]], object] = lambda _: None,
+    **options: Any,
+) -> dict[str, Any]:
+    """With no files, enrols at the scanner. The daemon numbers pictures; this names them."""
+    try:
+        return client.request(Enroll(user, finger, read_images(files), **options), on_progress)
+    except (BadInput, Refused) as problem:
+        named = re.sub(r"^Picture (\d)", lambda at: str(files[int(at[1]) - 1]), problem.message)
+        raise type(problem)(problem.reason, named) from None
+
+
 def find_fingers(folder: Path, finger: str | None) -> list[FingerFiles]:
     """`finger` is for pictures whose paths name none; their folder then names the user."""
     folder = folder.resolve()
@@ -47,11 +64,7 @@ def find_fingers(folder: Path, finger: str | None) -> list[FingerFiles]:
         else:
             found[path.parent.name, finger or ""].append(path)
     if not any(name for _, name in found):
-        raise BadInput(
-            "no_fingers",
-            f"No fingers were found in {folder}. Lay it out as USER/right-index/1.png or "
-            "USER/right/index_1.bmp, or as USER/1.png with --finger.",
-        )
+        raise BadInput("no_fingers", f"No fingers were found in {folder}. {_LAYOUTS}")
     return [FingerFiles(*names, files[:SAMPLES_A_FINGER]) for names, files in found.items()]
 
 
@@ -62,7 +75,9 @@ def enrol_all(
     for found in fingers:
         next_at, problem = time.monotonic() + 1 / REQUESTS_PER_S, None
         try:
-            client.request(Enroll(found.user, found.finger, read_images(found.files), **options))
+            if not found.finger:
+                raise BadInput("bad_finger", f"{found.files[0]} names no finger. {_LAYOUTS}")
+            enrol_files(client, found.user, found.finger, found.files, **options)
         except (BadInput, Refused) as refusal:
             problem = refusal
         except OSError as error:

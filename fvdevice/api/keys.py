@@ -48,7 +48,7 @@ def read_key(path: Path, kind: type[T]) -> T:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
     except OSError as error:
         forbidden = isinstance(error, PermissionError)
-        remedy = "Run as root, or use --key" if forbidden else "See `fvdevice keys --help`"
+        remedy = "Run as root, or use --key" if forbidden else "Make it with `fvdevice keys add`"
         raise BadInput("no_key", f"Cannot read {path}: {error.strerror}. {remedy}.") from error
     except ValueError as error:
         message = f"{path} is damaged or another kind of file ({error}). Put the original back."

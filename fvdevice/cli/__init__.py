@@ -1,5 +1,6 @@
 """The `fvdevice` command."""
 
+import json
 import signal
 import sys
 from importlib import import_module
@@ -17,6 +18,7 @@ VERBS = {
         "unit": ["init", "run", "status"],
         "install": ["install"],
         "sim": ["sim"],
+        "files": ["files"],
     },
     "People": {"people": ["enroll", "verify", "users"]},
     "At the door": {"door": ["door"], "screen": ["screen"], "osdp": ["osdp"]},
@@ -73,6 +75,15 @@ class _Verbs(Group):
             problem = BadInput("file_error", f"{error}. Check the path.")
         except OSError as error:  # may pass, so not status 2, after which systemd gives up
             problem = Unavailable("system_error", f"{error}. Check the disk and the system's log.")
+        except UnicodeEncodeError as error:
+            message = f"{error.object[:100]!a} is not UTF-8. Set your terminal to that."
+            problem = BadInput("bad_text", message)
+        except click.UsageError as error:
+            if "--json" in sys.argv:  # parsing stopped, perhaps before it came to that
+                click.echo(
+                    json.dumps({"ok": False, "error": "usage", "message": error.format_message()})
+                )
+            raise
         except Problem as error:
             problem = error
         report(problem)

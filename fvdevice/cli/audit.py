@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from fvdevice.cli.common import command, configuration, emit, needs_extra, wants_json
+from fvdevice.cli.common import OutputFile, command, configuration, emit, needs_extra, wants_json
 
 
 @command
@@ -15,13 +15,17 @@ from fvdevice.cli.common import command, configuration, emit, needs_extra, wants
 @click.option("--until", metavar="TIME", help="As --since. A date takes in that whole day.")
 @click.option("--user", help="Only records about this user.")
 @click.option("--kind", help="Such as verdict, enrol, update, remove, backup or restore.")
-@click.option("--outcome", help="Only verdicts with this outcome, such as match or no_match.")
+@click.option(
+    "--outcome",
+    type=click.Choice(["match", "no_match", "retry", "locked_out", "fault"], case_sensitive=False),
+    help="Only verdicts with this outcome.",
+)
 @click.option("--actor", help="Only what this administrator or client did.")
 @click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
 @click.option("--site", is_flag=True, help="Read the site's log, which has every door's records.")
 @click.option(
     "--csv",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=OutputFile(allow_dash=True),
     help="Write a new CSV file that is safe in a spreadsheet; - for standard output.",
 )
 def audit(
@@ -51,13 +55,15 @@ def audit(
 
     if csv == Path("-") and wants_json():
         raise click.UsageError("Standard output takes --json or --csv -, but not both.")
+    if csv and csv != Path("-") and csv.exists():
+        raise click.UsageError(f"{csv} exists. Give the export another name.")
     wanted = Filter(
         since=None if since is None else parse_time(since),
         before=None if until is None else parse_time(until, end_of_day=True),
         kind=kind and kind.lower().replace("enroll", "enrol"),
         actor=actor,
         user=user and unicodedata.normalize("NFC", user),
-        outcome=outcome and outcome.lower(),
+        outcome=outcome,
     )
     config = configuration()
     with Store.open(config.store_path, config.secret("store.key")) as store:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from fvdevice.cli.common import command, configuration, emit, operator
+from fvdevice.cli.common import OutputFile, command, configuration, emit, operator, say
 from fvdevice.cli.secret_input import SECRET_FILE, read_secret
 from fvdevice.errors import BadInput
 
@@ -27,7 +27,7 @@ def _passphrase(file: Path | None, *, twice: bool) -> str:
 
 
 @command
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=OutputFile())
 @_passphrase_file
 def backup(file: Path, passphrase_file: Path | None) -> None:
     """Save people, fingers and the audit log under a passphrase.
@@ -75,12 +75,13 @@ def restore(
     """
     from fvdevice.store import backup
 
+    wanted = {unicodedata.normalize("NFC", user) for user in revive}
     report = backup.restore(
         configuration(),
         file,
         _passphrase(passphrase_file, twice=False),
         operator(),
-        revive={unicodedata.normalize("NFC", user) for user in revive},
+        revive=wanted,
         without_site=without_site,
     )
     made = datetime.fromtimestamp(report.heading.made_at).astimezone().isoformat(timespec="seconds")
@@ -88,11 +89,14 @@ def restore(
         "removed": "Removed, as the backup says",
         "removed_since": "Left out, as removed since (--revive USER brings one back)",
         "changed_since": "Left as they are, as changed since",
-        "clashes": "Left as they are, but the backup has another person or history under the id",
+        "clashes": "Left as they are, but the backup has another person or history under the id "
+        "(to take the backup's, remove the user and restore with --revive USER)",
     }
     users = {name: getattr(report, name) for name in named}
     lines = [f"Backup of {report.heading.device}, {made}. People restored: {len(report.restored)}."]
     lines += [f"{text}: {', '.join(users[name])}" for name, text in named.items() if users[name]]
+    if unused := sorted(wanted.difference(report.restored)):
+        say(f"Not revived, as not in the backup or not removed here: {', '.join(unused)}")
     if report.restored:
         lines.append(
             "This store cannot know of removals and disablings made elsewhere after that time. "

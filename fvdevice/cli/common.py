@@ -63,6 +63,19 @@ key_option = click.option(
 )
 
 
+class OutputFile(click.Path):
+    """A file to be written. A missing folder is found before the work, not after it."""
+
+    def __init__(self, *, allow_dash: bool = False) -> None:
+        super().__init__(dir_okay=False, writable=True, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        if value != "-" and not path.exists() and not os.access(path.parent, os.W_OK):
+            self.fail(f"{path.parent} is not a folder that you can write in.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 def wants_json() -> bool:
     return "json" in click.get_current_context().meta
 

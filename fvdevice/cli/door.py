@@ -51,6 +51,12 @@ def door() -> None:
                     emit({"event": "missed", "messages": messages}, f"missed {messages} messages")
                 case Ignored():
                     emit({"event": "ignored"}, "ignored a message that was not understood")
-                case Health(ready=ready, fault=fault, warnings=warnings):
-                    notes = [fault, *warnings] if fault else warnings
-                    say(f"The scanner is {'ready' if ready else 'not ready'}. {' '.join(notes)}")
+                case Health(door=name) if name != config.door:
+                    say(f"Nothing will unlock: the scanner guards {name}, not {config.door}.")
+                case Health(simulated=True) if not config.simulated:
+                    say("Nothing will unlock: the scanner is simulated, and this door is real.")
+                case Health(ready=False, fault=fault):
+                    say(f"The scanner is not ready ({fault or 'maintenance'}).")
+                case Health(warnings=warnings):
+                    notes = f" It warns: {', '.join(warnings)}. See `fvdevice doctor` there."
+                    say(f"The scanner is ready.{notes if warnings else ''}")

@@ -1,6 +1,5 @@
 """`evaluate`: accuracy on a folder of labelled pictures."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,20 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fvdevice.cli.common import command, emit, needs_extra, say, wants_json
+from fvdevice.cli.common import OutputFile, command, emit, needs_extra, say, wants_json
 
 if TYPE_CHECKING:
     from fvdevice.lab.bench import Progress
     from fvdevice.vein.pictures import Tip
-
-_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
-
-
-def _in_a_folder(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    """Said before the work rather than after it."""
-    if path and not path.exists() and not os.access(path.parent, os.W_OK):
-        raise click.BadParameter(f"{path.parent} is not a folder that you can write in.")
-    return path
 
 
 @command
@@ -58,15 +48,13 @@ def _in_a_folder(context: click.Context, option: click.Parameter, path: Path | N
 @click.option(
     "--scores",
     metavar="OUT.npz",
-    type=_OUTPUT,
-    callback=_in_a_folder,
+    type=OutputFile(),
     help="Save one method's paths and its n x n scores.",
 )
 @click.option(
     "--report",
     metavar="OUT.html",
-    type=_OUTPUT,
-    callback=_in_a_folder,
+    type=OutputFile(),
     help="Write a self-contained page of tables and charts.",
 )
 def evaluate(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fvdevice.cli.common import configuration, emit, group, operator
+from fvdevice.cli.common import configuration, emit, group, operator, say
 
 
 @group
@@ -19,6 +19,10 @@ def keys() -> None:
       screen      prompts, which every role may hear
       technician  calibrate, leds, sensors, capture and live
       admin       all of that, and enrolling and changing people
+
+    \b
+    Example:
+      fvdevice keys add lobby --role door
     """
 
 
@@ -47,7 +51,12 @@ def add(name: str, role: Any, why: str) -> None:
 
 @keys.command("list")
 def list_() -> None:
-    """List the keys that are let in."""
+    """List the keys that are let in.
+
+    \b
+    Example:
+      fvdevice keys list
+    """
     from msgspec import structs
 
     from fvdevice.api.keys import listed_keys
@@ -68,10 +77,13 @@ def revoke(name: str, why: str) -> None:
     Example:
       fvdevice keys revoke lobby-controller --why "controller replaced"
     """
-    from fvdevice.api.keys import revoke_key
+    from fvdevice.api.keys import listed_keys, revoke_key
 
-    revoke_key(configuration().keys_dir, name)  # first: a full disk must not keep a key alive
+    folder = configuration().keys_dir
+    revoke_key(folder, name)  # first: a full disk must not keep a key alive
     emit({"name": name, "revoked": True}, f"Revoked {name}.")
+    if not any(key.role == "admin" for key in listed_keys(folder)):
+        say("No admin is left. Make one with `fvdevice keys add admin --role admin`.")
     _audit("key_revoke", why, key=name)
 
 

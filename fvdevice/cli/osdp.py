@@ -76,7 +76,13 @@ def key(source: IO[str] | None) -> None:
 
 
 @osdp.command
-@click.option("--seconds", type=click.IntRange(1, 3600), default=120, show_default=True)
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, 3600),
+    default=120,
+    show_default=True,
+    help="How long to wait for the panel.",
+)
 def pair(seconds: int) -> None:
     """Let the panel choose the key, and send it over the bus.
 

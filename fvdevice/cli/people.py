@@ -52,16 +52,16 @@ def enroll(
       fvdevice enroll alice --finger left-ring --images 1.png 2.png 3.png
       fvdevice enroll --folder staff/
     """
-    from fvdevice.api.enrolling import read_images
-    from fvdevice.api.requests import Enroll
+    from fvdevice.api.enrolling import enrol_files
+    from fvdevice.picture_files import is_picture
 
     if folder and not user:
         _enroll_folder(folder, finger, options)
         return
-    if folder or not (user and finger) or images != bool(files):
+    # With USER forgotten, the first picture would become a person.
+    if folder or not (user and finger) or images != bool(files) or is_picture(Path(user)):
         raise click.UsageError("Give USER --finger NAME [--images FILE...], or --folder DIR.")
-    request = Enroll(user, finger, read_images(files), **options)
-    done = client().request(request, _guide)
+    done = enrol_files(client(), user, finger, files, _guide, **options)
     emit({"ok": True, **done}, f"Enrolled the {done['finger']} of {done['user']}.")
 
 
@@ -89,7 +89,7 @@ def _enroll_folder(folder: Path, finger: str | None, options: dict[str, Any]) ->
         if problem:
             refused += 1
             record |= {"error": problem.reason, "message": problem.message}
-        emit(record, f"Refused {found.files[0]}: {problem}" if problem else None)
+        emit(record, f"Refused {found.user} {found.finger}: {problem}" if problem else None)
     say(f"Enrolled {len(fingers) - refused} fingers, and refused {refused}.")
     sys.exit(Refused.exit_status if refused else 0)
 
@@ -121,17 +121,20 @@ def users() -> None:
     """List, change and remove people.
 
     \b
-    Examples:
+    Example:
       fvdevice users list
-      fvdevice users set alice --name "Alice Ng" --last-day 2030-06-30
-      fvdevice users remove alice --why "left the company"
     """
 
 
 @users.command("list")
 @key_option
 def list_() -> None:
-    """List everyone, with their fingers."""
+    """List everyone, with their fingers.
+
+    \b
+    Example:
+      fvdevice users list --json
+    """
     from fvdevice.api.requests import ListUsers
 
     people = client().request(ListUsers())["users"]
@@ -157,7 +160,12 @@ def _describe(person: dict[str, Any]) -> str:
 @click.option("--finger", help="Remove only this finger.")
 @_why
 def remove(user: str, finger: str | None, why: str) -> None:
-    """Remove a person and all their biometric data."""
+    """Remove a person and all their biometric data.
+
+    \b
+    Example:
+      fvdevice users remove alice --why "left the company"
+    """
     from fvdevice.api.requests import RemoveUser
 
     done = client().request(RemoveUser(user, finger, why))
@@ -169,7 +177,12 @@ def remove(user: str, finger: str | None, why: str) -> None:
 @click.argument("user")
 @_why
 def disable(user: str, why: str) -> None:
-    """Keep a person out, without forgetting their fingers."""
+    """Keep a person out, without forgetting their fingers.
+
+    \b
+    Example:
+      fvdevice users disable alice --why "on leave"
+    """
     _update(user, enabled=False, why=why)
 
 
@@ -178,7 +191,12 @@ def disable(user: str, why: str) -> None:
 @click.argument("user")
 @_why
 def enable(user: str, why: str) -> None:
-    """Let a disabled person in again."""
+    """Let a disabled person in again.
+
+    \b
+    Example:
+      fvdevice users enable alice
+    """
     _update(user, enabled=True, why=why)
 
 
@@ -211,7 +229,12 @@ def set_(
     clear: tuple[str, ...],
     why: str,
 ) -> None:
-    """Set a person's name, last valid day or card number."""
+    """Set a person's name, last valid day or card number.
+
+    \b
+    Example:
+      fvdevice users set alice --name "Alice Ng" --last-day 2030-06-30
+    """
     given = {"name": name, "last_day": None if last_day is None else _day(last_day), "card": card}
     fields = {field.replace("-", "_"): None for field in clear} | {
         field: value for field, value in given.items() if value is not None

@@ -100,8 +100,12 @@ def _pictures(
 
 @sim.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--people", default=5, show_default=True, type=click.IntRange(1, 100_000))
-@click.option("--samples", default=6, show_default=True, type=click.IntRange(1, 100))
+@click.option(
+    "--people", default=5, show_default=True, type=click.IntRange(1, 100_000), help="How many."
+)
+@click.option(
+    "--samples", default=6, show_default=True, type=click.IntRange(1, 100), help="Pictures of each."
+)
 def fingers(folder: Path, people: int, samples: int) -> None:
     """Write pictures of synthetic fingers, as DIR/person-N/right-index/1.png and so on.
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fvdevice.cli.common import (
+    OutputFile,
     client,
     command,
     configuration,
@@ -44,7 +45,7 @@ def _run(task: "Task", on_progress: Callable[[Record], object] = lambda _: None)
 @click.option(
     "--report",
     metavar="OUT.html",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputFile(),
     help="Write a page with plots, whether or not all is well.",
 )
 def calibrate(report: Path | None) -> None:
@@ -118,7 +119,9 @@ def set_leds(levels: tuple[int, ...], seconds: int) -> None:
 
 @leds.command()
 @key_option
-@click.option("--level", default=16, show_default=True, type=click.IntRange(1, 255))
+@click.option(
+    "--level", default=16, show_default=True, type=click.IntRange(1, 255), help="Of each LED."
+)
 def sweep(level: int) -> None:
     """Light each LED in turn. The bright zone should move from base to tip.
 

@@ -36,6 +36,8 @@ class Clerk:
                 self._directory.apply(Remove(user, finger), actor, request.why)
                 return {"user": user, "finger": finger}
             case UpdateUser(user=user):
+                if isinstance(request.card, int):
+                    self._require_free(request.card, user)
                 change = Update(user, request.name, request.enabled, request.last_day, request.card)
                 self._directory.apply(change, actor, request.why)
                 if request.last_day is not UNSET:
@@ -60,6 +62,13 @@ class Clerk:
         packed = [sample.pack() for sample in samples]
         self._directory.apply(Enrol(user, finger, packed, duress), actor, request.why)
         return {"user": user, "finger": finger, "samples": len(samples), "duress": duress}
+
+    def _require_free(self, card: int, user: str) -> None:
+        """A panel knows people by their cards alone, so it would take one holder for the other."""
+        for person in self._store.people():
+            if person.card == card and person.user != user:
+                message = f"{person.user} has the card {card}. Clear it there, or give another."
+                raise Refused("card_taken", message)
 
     def tidy(self, keep_days: int) -> dict[str, Any]:
         self._roster.today()

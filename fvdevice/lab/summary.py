@@ -34,7 +34,7 @@ def _number(value: float | None, form: str) -> str:
 
 
 def population(figures: Figures) -> str:
-    people = f" of {figures.people:,} people" if figures.people != figures.fingers else ""
+    people = f" of {figures.people:,} people" if 1 < figures.people < figures.fingers else ""
     return (
         f"{figures.pictures:,} pictures of {figures.fingers:,} fingers{people}: "
         f"{figures.genuine_pairs:,} true and {figures.impostor_pairs:,} false pairs."

@@ -50,7 +50,8 @@ def as_record(device: str, event: Event) -> dict[str, Any]:
 def as_line(record: dict[str, Any]) -> str:
     """One line, whatever anyone typed: a reason must not pass for another record."""
     words = [f"{record['kind']:8}", record["outcome"], record["user"], f"by {record['actor']}"]
-    words += [f"{name}={value}" for name, value in record["detail"].items() if value is not None]
+    detail = record["detail"].items()
+    words += [f"{name}={'none' if value is None else value}" for name, value in detail]
     line = "  ".join(str(word) for word in [*words, record["why"]] if word)
     return " ".join(f"{record['time'][:19]}  {record['device']}  {line}".splitlines())
 

@@ -70,6 +70,7 @@ def test_a_real_door_or_another_door_stays_shut(unit, old, new, reason):
     assert unit.present(1)["outcome"] == "match"
     verdict = door.next("verdict")
     assert (verdict["unlock"], verdict["user"], verdict["reason"]) == (False, None, reason)
+    wait_for(lambda: "Nothing will unlock" in unit.log())
 
 
 def test_a_wall_clock_that_jumps_changes_nothing(unit, tmp_path, monkeypatch):

@@ -76,6 +76,21 @@ def test_enrolment_overwrites_nobody_and_gives_no_finger_two_names(unit):
     assert [unit.present(seed)["user"] for seed in (1, 2)] == [None, "alice"]
 
 
+def test_slips_of_the_administrator_are_caught(unit, tmp_path):
+    files = [tmp_path / f"{number}.png" for number in range(3)]
+    for number, file in enumerate(files):
+        file.write_bytes(picture(3, number))
+    forgot_user = unit.cli("enroll", "--finger", "left-ring", "--images", *files)
+    assert (forgot_user.status, forgot_user.lines[0]["error"]) == (2, "usage")
+    files[1].write_bytes(b"cut")
+    assert str(files[1]) in unit.cli("enroll", "c", "--finger", "left-ring", "--images", *files).err
+    unit.enrol("alice", 1)
+    unit.enrol("bob", 2)
+    given = [unit.cli("users", "set", user, "--card", 7) for user in ("alice", "alice", "bob")]
+    assert [ran.status for ran in given] == [0, 0, 1]
+    assert unit.cli("users", "disable", "bob", "--why", "\udcf6").lines[0]["error"] == "bad_text"
+
+
 def test_a_folder_is_enrolled_in_one_command_and_each_refusal_is_reported(unit, tmp_path):
     layout = {
         "Ann Lee/right-index/{}.PNG": 1,
