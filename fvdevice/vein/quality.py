@@ -56,7 +56,8 @@ def why_unusable(traits: Traits) -> str | None:
     # A lit window may frame a finger. Empty, it shows only dirt, which has no direction.
     if traits.ruled and (traits.lengthwise < 0.75 or traits.contrast < 1):
         return "no_finger"
-    faintest = 0.15 if traits.edge_width < 0.02 else 0.5  # smooth stripes ripple by rounding
+    # Rounding makes any smooth picture ripple, so only sharp sides vouch for very faint veins.
+    faintest = 0.15 if traits.edge_width < 0.02 and not traits.cropped else 0.5
     vein_like = faintest < traits.contrast < 20 and 0.33 < traits.lengthwise < 8
     return None if vein_like and traits.redundancy < 16 else "no_veins"
 

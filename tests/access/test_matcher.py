@@ -1,5 +1,6 @@
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 
@@ -11,6 +12,7 @@ from fvdevice.access.window import Cause
 from fvdevice.errors import Refused
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Poor, Sample, take_sample
 from fvdevice.vein.template import score_matrix
@@ -75,6 +77,11 @@ def test_a_finger_removed_during_the_search_does_not_match(matcher):
     assert matcher.decide(sample(1, 3)) == UNKNOWN
 
 
+def test_a_picture_that_an_upgrade_left_without_a_code_is_passed_over(matcher):
+    matcher.stored["alice", "index"].insert(0, b"gives no code")
+    assert matcher.decide(sample(1, 3)) == ALICE
+
+
 def test_a_finger_in_the_very_pose_of_its_only_sample_matches():
     matcher = Enrolled().enrol("alice", [sample(1)])
     assert matcher.decide(take_sample(noisy(synthetic_finger(1) * 0.8, 3))) == ALICE
@@ -99,6 +106,19 @@ def test_a_marked_window_lets_no_stranger_in(window, people):
 def test_it_would_without_the_defence(window, monkeypatch):
     monkeypatch.setattr(module, "cause_of_match", lambda *_: Cause.FINGER)
     assert let_in(window, 1) > 6
+
+
+def test_faint_veins_in_one_outline_are_not_taken_for_a_finger_that_lay_still():
+    shape = synthetic_finger(1)
+    inside, blank = finger_mask(shape), cv2.GaussianBlur(shape, (0, 0), 25)
+
+    def lookalike(seed):
+        veins = synthetic_finger(seed) / cv2.GaussianBlur(synthetic_finger(seed), (0, 0), 5)
+        picture = np.where(inside, blank * np.clip(veins, 0.8, 1.2) ** 0.8, 10)
+        return take_sample(WINDOWS["dirt 3%"](picture))
+
+    matcher = Enrolled().enrol("alice", [lookalike(2)])
+    assert {matcher.decide(lookalike(seed)) for seed in range(3, 9)} <= {DIRTY, Poor("change_pose")}
 
 
 def test_the_warning_comes_with_the_dirt_and_goes_with_it():

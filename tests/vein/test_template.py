@@ -140,7 +140,7 @@ def test_the_mask_covers_the_finger_at_any_size():
     rows = np.arange(240)[:, None]
     finger = np.abs(rows - 130) < np.linspace(70, 50, 320)
     for size in ((160, 120), (320, 240), (640, 480)):
-        picture = cv2.resize(grey(10 + 100 * finger), size)
+        picture = cv2.resize(noisy(10 + 100 * finger, 1), size)
         assert (finger_mask(picture) == (picture > 60)).mean() > 0.975
 
 
