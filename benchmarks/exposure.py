@@ -26,6 +26,7 @@ from fvdevice.capture.exposure import TARGET
 from fvdevice.capture.liveness import even_light
 from fvdevice.capture.optics import ZONES
 from fvdevice.config import DEFAULT_RISK, CameraConfig
+from fvdevice.hardware.board import DARK
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.sim.scene import Build
@@ -50,7 +51,7 @@ def hard_case(rng):
 def convergence(placements=1000):
     """The share of placements well exposed after at most one correction, and after two.
 
-    It is judged on the picture, over the outline found in the original, against the plain target.
+    It is judged on the frame, over the outline found in the original, against the plain target.
     """
     rig, shares = InstantRig(SMALL), {}
     for corrections in (1, 2):
@@ -61,13 +62,14 @@ def convergence(placements=1000):
             rig.place(rig.scene.fit(finger) * transmission, build)
             with patch.object(scan, "MOST_CORRECTIONS", corrections):
                 capture = scan.photograph(rig, Random(seed), scan.FIRST_LEVEL, scan.QUICK)
-            good += _well_exposed(capture, finger_mask(finger))
+            good += _well_exposed(capture, rig.collect(rig.light(DARK)).pixels, finger_mask(finger))
         shares[f"within {corrections}"] = good / placements
     return shares
 
 
-def _well_exposed(capture, mask):
-    zones = zip(np.hsplit(capture.picture, ZONES), np.hsplit(mask, ZONES), strict=True)
+def _well_exposed(capture, unlit, mask):
+    light = capture.raw.astype(float) - unlit
+    zones = zip(np.hsplit(light, ZONES), np.hsplit(mask, ZONES), strict=True)
     errors = [part[inside].mean() / TARGET - 1 for part, inside in zones]
     on_target = all(
         abs(error) <= 0.15 or level == (0 if error > 0 else MAX_LEVEL)

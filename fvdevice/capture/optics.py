@@ -111,13 +111,28 @@ class Optics:
         sums, counts = (image * where).sum(axis=0), where.sum(axis=0)
         return np.array([sums[c].sum() / max(counts[c].sum(), 1) for c in self.columns(parts)])
 
-    def develop(self, lit: Pixels, unlit: Pixels) -> Pixels:
-        """The finger's picture, tip to the right, less stray light and the window's own marks."""
+    def develop(self, lit: Pixels, unlit: Pixels, levels: Levels) -> Pixels:
+        """The finger as under even light, less stray light and the window's marks: 16 bits.
+
+        The tip points right. Uneven light serves the sensor, but would differ from scan to scan.
+        """
         # Only the smooth part of one unlit frame is taken off: the rest would add its noise.
         stray = cv2.blur(grey(unlit) - self.dark, (9, 9))
-        picture = np.clip((grey(lit) - self.dark - stray) / self.pattern, 0, 255)
-        white = np.iinfo(lit.dtype).max
-        return tip_to_right((picture * (white / 255) + 0.5).astype(lit.dtype), self.tip)
+        picture = tip_to_right((grey(lit) - self.dark - stray) / self.pattern, self.tip)
+        picture *= 257 / self._shading(levels, picture.shape[1])
+        return picture.clip(0, 65535, out=picture).astype(np.uint16)
+
+    def _shading(self, levels: Levels, columns: int) -> Floats:
+        """(columns,): how much brighter these levels make the picture than even light would."""
+        strips = (np.add(levels, 1) @ self.profiles) / self.profiles[:ZONES].sum(axis=0)
+        left, right = self.window[:2]
+        places = (left + (right - left) * ALONG / ZONES) * columns
+        line = np.interp(np.arange(columns), places, np.log(strips / strips.mean()))
+        smooth = cv2.GaussianBlur(
+            line[None], (0, 0), sigmaX=(places[1] - places[0]) / 2, sigmaY=0.1
+        )
+        # The floor keeps a dimly lit zone from being raised until it clips.
+        return np.asarray(np.exp(np.maximum(smooth[0], -0.4) / self.gamma), np.float32)
 
 
 def grey(pixels: Pixels) -> Floats:

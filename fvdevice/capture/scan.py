@@ -102,7 +102,8 @@ def photograph(rig: Rig, rng: Random, level: int, manner: Manner) -> Capture:
     lit = min(first.light.mean(), last.light.mean()) > 1  # or there are no veins to compare
     if (live or lit) and liveness.likeness(first, last, finger) < liveness.STILL:
         doubt = "hold_still"
-    return Capture(raw, optics.develop(raw, unlit), order.levels, reading, corrections, doubt)
+    picture = optics.develop(raw, unlit, order.levels)
+    return Capture(raw, picture, order.levels, reading, corrections, doubt)
 
 
 def _is_black(rig: Rig) -> bool:

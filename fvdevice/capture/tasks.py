@@ -119,7 +119,7 @@ def _live(bench: Bench, end: float) -> Record:
         reading, sensors = _meter(rig, view), rig.board.sensors()
         record = {
             **_exposure(levels, reading),
-            **_quality(take_sample(optics.develop(lit, unlit))),
+            **_quality(take_sample(optics.develop(lit, unlit, levels))),
             "base": sensors.base,
             "tip": sensors.tip,
         }
