@@ -1,6 +1,5 @@
 """The calibration file. It imports no NumPy, so that `doctor` can check it quickly."""
 
-import os
 import zlib
 from pathlib import Path
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from fvdevice.config import CameraConfig, Config
+from fvdevice.durable import write_durably
 from fvdevice.errors import Refused
 
 FORMAT = 1
@@ -68,12 +68,8 @@ def load_calibration(config: Config, board_serial: str | None = None) -> Calibra
 def save_calibration(config: Config, calibration: Calibration) -> None:
     """Replaces the file in one step: a power cut leaves the old calibration or the new."""
     body = msgspec.json.encode(calibration)
-    draft = _path(config).with_suffix(".draft")
-    with draft.open("wb") as file:
-        file.write(msgspec.json.encode(_File(FORMAT, zlib.crc32(body), msgspec.Raw(body))))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(_path(config))
+    saved = _File(FORMAT, zlib.crc32(body), msgspec.Raw(body))
+    write_durably(_path(config), msgspec.json.encode(saved))
 
 
 def _path(config: Config) -> Path:

@@ -11,7 +11,7 @@ from random import SystemRandom
 from typing import Any
 
 from fvdevice.access import events
-from fvdevice.api.maintenance import Task
+from fvdevice.api.maintenance import Calibrate, Task
 from fvdevice.capture.calibration import load_calibration
 from fvdevice.capture.liveness import plausible
 from fvdevice.capture.optics import Optics
@@ -60,6 +60,7 @@ class Scanner:
         self._stopping = threading.Event()
         self._cancelled: set[int] = set()
         self._lamp: deque[Lamp] = deque(maxlen=1)
+        self._findings: list[str] = []  # of the last calibration, until the next
         self._health: events.HardwareUp | events.HardwareDown | None = None
 
     def scan(self, placement: int) -> None:
@@ -135,6 +136,8 @@ class Scanner:
         try:
             self._insist()
             result = perform(Bench(self._config, rig, progress), job.task)
+            if isinstance(job.task, Calibrate):
+                self._findings = sorted({f"found_{f['reason']}" for f in result["findings"]})
         except Interrupted:
             result = Refused("cancelled", "The task was called off. Run it again.")
         except HardwareFault:
@@ -166,7 +169,7 @@ class Scanner:
             raise Interrupted
 
     def _adopt_calibration(self, rig: Rig) -> None:
-        info, warnings = rig.board.info, []
+        info, warnings = rig.board.info, list(self._findings)
         try:
             rig.optics = Optics.measured(load_calibration(self._config, info.serial))
         except Refused as refusal:

@@ -144,6 +144,10 @@ class _Unit:
         return f"Version {expected}."
 
     def calibration(self) -> str:
+        warnings = self.status["warnings"] if self.status else []
+        if found := [w.removeprefix("found_") for w in warnings if w.startswith("found_")]:
+            message = f"The last try found {', '.join(found)}. Mend that, and calibrate again."
+            raise Refused(found[0], message)
         try:
             return f"Made at {load_calibration(self.config, self.serial).made_at}."
         except Refused as refusal:

@@ -32,6 +32,16 @@ def test_lost_hardware_is_a_fault_and_scanning_resumes_when_it_returns(unit, fau
         assert door.seen[-1]["reason"] in ("fault", "retry")
 
 
+def test_doctor_recalls_a_dead_led_until_a_calibration_succeeds(unit):
+    unit.control.fault("dead_led", part=2)
+    assert unit.cli("calibrate").status == 1
+    doctor = unit.cli("doctor")
+    assert (doctor.status, doctor.lines[0]["checks"][-1]["reason"]) == (1, "dead_led")
+    unit.control.fault("dead_led", False, part=2)
+    assert unit.cli("calibrate").status == 0
+    assert unit.cli("doctor").status == 0
+
+
 def test_a_full_disk_is_a_named_fault_with_a_shut_door(unit):
     unit.enrol("alice", 1)
     door = open_door(unit)
