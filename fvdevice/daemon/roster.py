@@ -7,6 +7,8 @@ from datetime import date
 from fvdevice.access.enrolment import check_enrolment
 from fvdevice.access.matcher import Match, Matcher, NoMatch
 from fvdevice.access.state import Recognised, Rejected
+from fvdevice.errors import BadInput
+from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Poor, Sample
 from fvdevice.vein.template import Template
@@ -80,4 +82,7 @@ class Roster:
     def _decide(self, sample: Sample, claimed: str | None) -> Match | NoMatch | Poor:
         with self._lock:
             self.refresh()
-            return self._matcher.decide(sample, claimed)
+            try:
+                return self._matcher.decide(sample, claimed)
+            except BadInput as problem:  # a stored picture, from a later release at another door
+                raise StoreFault("store_newer", problem.message) from problem

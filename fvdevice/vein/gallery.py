@@ -53,9 +53,9 @@ class Gallery:
         """The number of templates: each is one chance for a stranger."""
         return len(self._entries)
 
-    def add(self, user: str, finger: str, templates: Iterable[Template]) -> None:
+    def add(self, user: str, finger: str, templates: Iterable[Template] | Template) -> None:
         """Enrol a finger, in place of any earlier enrolment of it."""
-        templates = list(templates)
+        templates = [templates] if isinstance(templates, Template) else list(templates)
         if not templates or not all(isinstance(template, Template) for template in templates):
             raise BadInput("bad_template", "Give a finger one or more templates from extract().")
         self.remove(user, finger)

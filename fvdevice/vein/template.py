@@ -86,4 +86,6 @@ def score_matrix(probes: Sequence[Template], references: Sequence[Template]) -> 
 
 def as_words(templates: Sequence[Template]) -> Words:
     """(templates, WORDS)."""
+    if not all(isinstance(template, Template) for template in templates):
+        raise BadInput("bad_template", "Pass templates, not pictures: call extract() on each.")
     return np.frombuffer(b"".join([t.data for t in templates]), np.uint64).reshape(-1, WORDS)
