@@ -39,6 +39,12 @@ class Outline:
         y = self.origin.imag + along * sin + across * cos
         return x.astype(np.float32), y.astype(np.float32)
 
+    def placed(self, scale: float, corner: complex) -> "Outline":
+        """The same outline, once its frame is scaled and laid at `corner` of another."""
+        origin = corner + (self.origin + 0.5 + 0.5j) * scale - 0.5 - 0.5j
+        along, top, bottom = self.along * scale, self.top * scale, self.bottom * scale
+        return Outline(origin, self.heading, along, top, bottom, self.span_px * scale)
+
     def mask(self, shape: tuple[int, ...], zoom: float = 1, inset_px: float = 0) -> Mask:
         """The finger's pixels in a picture `zoom` times the size of the frame."""
         across = np.concatenate([self.top + inset_px, self.bottom[::-1] - inset_px])

@@ -22,6 +22,7 @@ class Traits:
     redundancy: float  # 4.3 to 7.5, and up to 11 in a crop
     edge_width: float  # of the sharper side, as a share of the span: 0.005 to 0.011
     standout: float  # the better side's step over the unevenness beside it: from 7
+    inner_edge: float  # the steepest step across the skin, in log grey: 0.03 to 0.26
     ruled: bool  # the sides are parallel, as a window's are and no finger's
     cropped: bool
 
@@ -40,6 +41,7 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
         redundancy=redundancy,
         edge_width=edge_width,
         standout=standout,
+        inner_edge=0 if view.cropped else _inner_edge(skin),
         ruled=not view.cropped and bool(np.ptp(view.outline.bottom - view.outline.top) < 2),
         cropped=view.cropped,
     )
@@ -49,7 +51,8 @@ def why_unusable(traits: Traits) -> str | None:
     """The reason that no template may be made, if there is one."""
     if reason := _lack(traits, area=0.3, clarity=6):
         return reason
-    if traits.standout < 3:
+    # With an edge inside it, the outline is a window's, and any two fingers in it would look alike.
+    if traits.standout < 3 or traits.inner_edge > 0.47:
         return "no_finger"
     if traits.edge_width > 0.031:
         return "hold_still"
@@ -88,6 +91,12 @@ def _lack(traits: Traits, area: float, clarity: float) -> str | None:
     if traits.clarity < clarity:
         return "too_dark" if traits.level < 30 else "no_veins"
     return None
+
+
+def _inner_edge(skin: Skin) -> float:
+    log = np.log(skin.grey[4:-4, ::2] + np.float32(skin.level / 4))
+    steps = np.sort(np.abs(log[2:] - log[:-2]).max(axis=0))
+    return float(steps[len(steps) // 2])
 
 
 def _sides(view: View) -> tuple[float, float]:

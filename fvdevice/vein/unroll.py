@@ -8,6 +8,7 @@ import numpy as np
 from fvdevice.vein.frame import WIDTH_PX, Floats, Mask, Unusable, blur, working_frame
 from fvdevice.vein.outline import Outline, find_outline, whole_frame
 from fvdevice.vein.pictures import Pixels
+from fvdevice.vein.surround import inside_surround
 
 ROWS, COLUMNS = 64, 128
 # Where each row lies between the midline and a side: equal steps of angle round a cylinder.
@@ -47,11 +48,26 @@ def locate(image: Pixels, cropped: bool) -> View:
     frame = working_frame(image)
     if cropped:
         return View(frame, whole_frame(frame), cropped)
-    outline = find_outline(frame)
+    outline = _inside_window(image, frame)
+    windowed, outline = outline is not None, outline or find_outline(frame)
     if outline.span_px < 0.7 * WIDTH_PX and image.shape[1] > WIDTH_PX:  # small: look closer
         frame = working_frame(image, 2 * WIDTH_PX)
-        outline = find_outline(frame)
+        outline = outline.placed(2, 0) if windowed else find_outline(frame)
     return View(frame, outline, cropped)
+
+
+def _inside_window(image: Pixels, frame: Floats) -> Outline | None:
+    """The outline in `frame`, traced at full size within a blank surround, if there is one."""
+    if (window := inside_surround(frame)) is None:
+        return None
+    zoom = image.shape[1] / WIDTH_PX
+    rows, columns = (slice(round(s.start * zoom), round(s.stop * zoom)) for s in window)
+    try:
+        outline = find_outline(working_frame(image[rows, columns]))
+    except Unusable:
+        return None
+    scale = (columns.stop - columns.start) / image.shape[1]
+    return outline.placed(scale, complex(columns.start, rows.start) / zoom)
 
 
 def grid(view: View) -> tuple[Floats, Floats]:

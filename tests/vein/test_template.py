@@ -36,6 +36,9 @@ CHANGES = {
     "large": lambda p: cv2.resize(p, (1600, 1200)),
     "in a corner": lambda p: np.pad(p, ((10, 230), (300, 20))),
     "padded with its own edge": lambda p: np.pad(p, ((60, 180), (250, 70)), "edge"),
+    "in a white surround": lambda p: np.pad(p, 100, constant_values=250),
+    "in a thin grey border": lambda p: np.pad(p, 20, constant_values=120),
+    "far away": lambda p: np.pad(p, ((240, 240), (320, 320))),
     "washed out": lambda p: grey(0.2 * p + 150),
     "against the light": backlit,
 }
@@ -148,3 +151,10 @@ def test_real_fingers_are_told_apart(sdumla):
     dataset = find_dataset(sdumla).sample(360)
     templates = [extract(read_picture(sdumla / path)) for path in dataset.paths]
     assert Trials.of_matrix(score_matrix(templates, templates), dataset.fingers).eer() < 0.002
+
+
+def test_a_window_in_a_bright_housing_is_not_taken_for_the_finger():
+    housing = np.tile(np.linspace(170, 250, 520).astype(np.uint8), (440, 1))
+    housing[100:340, 100:420] = synthetic_finger(1)
+    with pytest.raises(Unusable, match="no_finger"):
+        extract(housing)
