@@ -137,7 +137,8 @@ class Scanner:
             self._insist()
             result = perform(Bench(self._config, rig, progress), job.task)
             if isinstance(job.task, Calibrate):
-                self._findings = sorted({f"found_{f['reason']}" for f in result["findings"]})
+                found = {f"found_{finding['reason']}" for finding in result["findings"]}
+                self._findings = sorted(f for f in found if "diffuser" not in f)  # the unit's own
         except Interrupted:
             result = Refused("cancelled", "The task was called off. Run it again.")
         except HardwareFault:

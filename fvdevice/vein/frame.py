@@ -44,7 +44,8 @@ def working_frame(image: Pixels, width_px: int = WIDTH_PX) -> Floats:
     if min(rows, columns) < 24 or not 1 / 10 <= rows / columns <= 4:
         raise Unusable.because("too_small")
     if image.dtype not in (np.uint8, np.uint16):
-        image = image.astype(np.float32)
+        with np.errstate(over="ignore"):  # infinity is refused below
+            image = image.astype(np.float32)
     if image.dtype.kind == "f" and not np.isfinite(image).all():
         raise Unusable("not_a_picture", "The picture holds NaN or infinity. Fill those pixels in.")
     size = width_px, round(width_px * rows / columns)

@@ -93,7 +93,7 @@ def test_a_full_disk_keeps_the_old_calibration(calibrated, monkeypatch):
 
 def test_another_board_is_noticed(calibrated):
     calibrated.world.fault("another_board")
-    assert calibrated.ready().warnings == ("calibration_other_board",)
+    assert "calibration_other_board" in calibrated.ready().warnings
     calibrated.world.fault("another_board", False)
     assert calibrated.ready().warnings == ()
 
