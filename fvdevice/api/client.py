@@ -1,6 +1,7 @@
 """A client of the daemon: asks it things, and listens to what it publishes."""
 
 import secrets
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, Literal, Self
 
 import msgspec
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from fvdevice.api.addresses import bad_address, endpoint
 from fvdevice.api.keys import ClientKey, read_key
@@ -119,7 +119,8 @@ class _Link:
         while zmq.select([self._socket, self._monitor], [], [], patience_s)[0]:
             if self._socket.poll(0):
                 return self._socket.recv()
-            event = recv_monitor_message(self._monitor)["event"]
+            # Not pyzmq's parser, which imports asyncio and adds a fifth to `fvdevice status`.
+            event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             self._tries += 1
             if event != zmq.EVENT_CONNECT_RETRIED or self._tries >= _CONNECTION_TRIES:
                 return event
