@@ -3,6 +3,7 @@
 import math
 import os
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -85,7 +86,7 @@ class Link:
 
     def _connect(self) -> psycopg.Connection[Any]:
         address = self._address
-        with os.fdopen(os.memfd_create("ca"), "wb", buffering=0) as ca:  # libpq wants a file
+        with tempfile.NamedTemporaryFile(buffering=0) as ca:  # libpq wants a file
             ca.write(address.ca_pem or b"")
             self._connection = psycopg.connect(
                 host=address.host,
@@ -94,7 +95,7 @@ class Link:
                 user=address.user,
                 password=self._password,
                 sslmode="verify-full" if address.ca_pem else "prefer",
-                sslrootcert=f"/proc/self/fd/{ca.fileno()}" if address.ca_pem else None,
+                sslrootcert=ca.name if address.ca_pem else None,
                 gssencmode="disable",  # it would take the place of TLS
                 connect_timeout=3,
                 client_encoding="utf8",
