@@ -1,8 +1,11 @@
 """Faults, supervision and metrics, in a real daemon."""
 
+import os
 import resource
 import socket
 import sqlite3
+import subprocess
+import sys
 import time
 import urllib.request
 from contextlib import closing
@@ -102,6 +105,32 @@ def test_systemd_is_told_and_no_core_can_be_dumped(tmp_path, monkeypatch):
             pass
         assert daemon.wait(30) == 0
         assert unit.log().splitlines()[-1].startswith("<6>Stopped")
+
+
+HUNG_SCANNER = """
+import pathlib, sys, threading
+from fvdevice.config import load_config
+from fvdevice.daemon.run import run_daemon
+run_daemon(load_config(pathlib.Path(sys.argv[1])), threading.Event().wait, None)
+"""
+
+
+def test_the_watchdog_goes_unfed_if_the_scanner_hangs_though_requests_are_served(tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, Unit(tmp_path) as unit:
+        systemd.bind(f"\0fvdevice-test-{id(unit)}")
+        environment = os.environ | {"NOTIFY_SOCKET": f"@fvdevice-test-{id(unit)}"}
+        command = [sys.executable, "-c", HUNG_SCANNER, unit.config_path]
+        with subprocess.Popen(command, env=environment) as daemon:
+            try:
+                while systemd.recv(4096) != b"READY=1":
+                    pass
+                systemd.settimeout(3)
+                with pytest.raises(TimeoutError):
+                    for _ in range(20):
+                        systemd.recv(4096)
+                assert unit.status()["fault"] == "starting"
+            finally:
+                daemon.kill()
 
 
 def test_a_bad_address_is_a_bad_configuration_which_systemd_does_not_retry(tmp_path):
