@@ -73,7 +73,7 @@ class OsdpConfig(Struct, frozen=True):
 
 class Config(Struct, frozen=True):
     device: str = "scanner"
-    door: str = "door"
+    door: str = "front"
     simulated: bool = False
     state_dir: Path = Path("state")
     keys_dir: Path = Path("keys")

@@ -40,10 +40,11 @@ def read_settings(path: Path, schema: type[S]) -> S:
         raise BadInput("bad_settings", message) from error
     except (yaml.YAMLError, RecursionError) as error:
         detail = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        message = f"{path} is not YAML: {detail} Write `key: value`, indented with spaces."
+        remedy = "Write `key: value` with plain spaces, not tabs or no-break spaces."
+        message = f"{path} is not YAML: {detail} {remedy}"
         raise BadInput("bad_settings", message) from error
     if root is None:
-        return schema()
+        raise BadInput("bad_settings", f"{path} holds no settings. Was it saved whole?")
     settings: S = _Setting(path, "", root).read(inspect.type_info(schema))
     return settings
 
