@@ -59,7 +59,13 @@ def commands(unit):
     yield "`doctor`", run("doctor"), 1
     yield "`calibrate`", run("calibrate"), 1
     yield "`backup`", run("backup", folder / "backup"), 1
-    yield "`restore`", run("restore", folder / "backup"), 1
+    yield "`restore`, nothing changed", run("restore", folder / "backup"), 1
+    yield "`demo`", run("demo"), 1
+    for number, placement in itertools.product(range(1000), range(3)):
+        file = folder / f"staff/new-{number}/left-ring/{placement}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(png(synthetic_finger(2 * STRANGERS + number, placement)))
+    yield "`enroll --folder`, 1,000 fingers", run("enroll", "--folder", folder / "staff"), 1
 
 
 def requests(unit):
@@ -102,7 +108,7 @@ def main(sizes):
     for people in sizes:
         with populated(people) as unit:
             unit.start()
-            for name, *timed in itertools.chain(commands(unit), requests(unit), library(people)):
+            for name, *timed in itertools.chain(requests(unit), commands(unit), library(people)):
                 table[name].append(median_ms(*timed))
     print("| ms |", " | ".join(f"{people:,} people" for people in sizes), "|")
     print("|---|" + "---:|" * len(sizes))
