@@ -20,6 +20,7 @@ from fvdevice.errors import BadInput, Refused, Unavailable
 _REPLIES = msgspec.json.Decoder(Working | Progress | Done | Failed)
 _PROBLEMS = {kind.exit_status: kind for kind in (Refused, BadInput, Unavailable)}
 _RECONNECT_MS = 20
+_LONGEST_LOOK_MS = 250
 _CONNECTION_TRIES = 5  # enough to bridge the moment in which a revocation renews the sockets
 
 
@@ -138,17 +139,22 @@ class Subscription:
     def __init__(self, subscribe: Callable[[], zmq.Socket[bytes]]) -> None:
         self._subscribe = subscribe
         self._socket = subscribe()
-        self._heard_ms = now_ms()
+        self._silent_ms = 0
+        self._looked_ms = now_ms()
 
     def receive(self, timeout_s: float) -> bytes | None:
-        if self._socket.poll(round(timeout_s * 1000)):
-            self._heard_ms = now_ms()
+        timeout_ms = round(timeout_s * 1000)
+        heard = self._socket.poll(timeout_ms)
+        before_ms, self._looked_ms = self._looked_ms, now_ms()
+        if heard:
+            self._silent_ms = 0
             return self._socket.recv()
+        # A long gap is this process's own pause, and what came during it has yet to be read.
+        self._silent_ms += min(self._looked_ms - before_ms, timeout_ms + _LONGEST_LOOK_MS)
         # ZeroMQ does not come back after a refused key, nor notice a cable that was pulled.
-        if now_ms() - self._heard_ms > LIFE_MS:
+        if self._silent_ms > LIFE_MS:
             self._socket.close()
-            self._socket = self._subscribe()
-            self._heard_ms = now_ms()
+            self._socket, self._silent_ms = self._subscribe(), 0
         return None
 
     def close(self) -> None:
