@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.population import STRANGERS, populated
-from fvdevice.sim.demo import synthetic_picture
+from fvdevice.sim.pictures import synthetic_picture
 
 
 def cpu_s(pid):

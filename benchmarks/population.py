@@ -41,7 +41,7 @@ def populated(people, settings=NO_LOCKOUT):
     """A unit, not yet started, in which user-N has synthetic finger N with three samples."""
     fingers = packed_fingers(min(people, DISTINCT))
     with tempfile.TemporaryDirectory() as folder, Unit(Path(folder), settings) as unit:
-        with Store.open(unit.config.store_path, unit.config.secret("store.key")) as store:
+        with Store.of(unit.config) as store:
             for start in range(0, people, 100):
                 enrolments = [
                     Enrol(f"user-{n}", "right-index", fingers[n % DISTINCT])

@@ -16,7 +16,7 @@ from collections import Counter
 from benchmarks.population import STRANGERS, memory_mb, populated
 from fvdevice.api.door import Decision, Missed
 from fvdevice.api.messages import now_ms
-from fvdevice.sim.demo import synthetic_picture
+from fvdevice.sim.pictures import synthetic_picture
 from tests.daemon.watching import audit
 from tests.unit import wait_for
 

@@ -12,6 +12,8 @@ from fvdevice.settings_file import read_settings
 DEFAULT_PATH = Path("/etc/fvdevice/fvdevice.yaml")
 DEFAULT_RISK = 1e-5
 
+Tip = Literal["right", "left", "up", "down"]
+
 
 class CameraConfig(Struct, frozen=True):
     device: str = "/dev/fvdevice-camera"
@@ -21,7 +23,7 @@ class CameraConfig(Struct, frozen=True):
     format: Literal["GREY", "YUYV", "MJPG", "Y10", "Y16"] = "YUYV"
     exposure_us: Annotated[int, Meta(ge=100, le=200_000)] | None = 10_000
     gain: Annotated[int, Meta(ge=0, le=65_535)] | None = None
-    tip: Literal["right", "left", "up", "down"] = "right"
+    tip: Tip = "right"
 
 
 class BoardConfig(Struct, frozen=True):

@@ -10,7 +10,7 @@ from functools import cache
 from fvdevice.api.client import Client
 from fvdevice.api.requests import Enroll, Status
 from fvdevice.daemon.setup import initialise
-from fvdevice.sim.demo import synthetic_picture
+from fvdevice.sim.pictures import synthetic_picture
 from fvdevice.sim.unit import SimulatedUnit
 
 NO_LOCKOUT = "lockout: {free_failures: 1000000}"

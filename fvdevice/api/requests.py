@@ -1,12 +1,13 @@
 """What a client may ask, and which roles may ask it."""
 
 from datetime import date
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from fvdevice.api.keys import ROLES, Role
 from fvdevice.api.names import clean_finger, clean_name
+from fvdevice.config import Tip
 from fvdevice.errors import BadInput
 
 # ZeroMQ sets aside room for a whole frame before it knows who sends it, so frames are kept small.
@@ -55,7 +56,7 @@ class Enroll(Request, frozen=True, tag="enroll"):
     user: str
     finger: str
     images: tuple[bytes, ...] = ()
-    tip: Literal["right", "left", "up", "down"] = "right"
+    tip: Tip = "right"
     cropped: bool = False
     duress: bool = False
     replace: bool = False

@@ -2,11 +2,10 @@
 
 import zlib
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
-from fvdevice.config import CameraConfig, Config
+from fvdevice.config import CameraConfig, Config, Tip
 from fvdevice.durable import write_durably
 from fvdevice.errors import Refused
 
@@ -20,7 +19,7 @@ class Calibration(msgspec.Struct, frozen=True):
     made_at: str
     board_serial: str
     camera: str  # the settings that the rest depends on
-    tip: Literal["right", "left", "up", "down"]
+    tip: Tip
     window: tuple[float, float, float, float]  # left, right, top, bottom: 0 to 1, tip to the right
     opens_s: float  # a frame shows the light from this long after its timestamp...
     closes_s: float  # ...until this long after

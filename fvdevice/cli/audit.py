@@ -66,7 +66,7 @@ def audit(
         outcome=outcome,
     )
     config = configuration()
-    with Store.open(config.store_path, config.secret("store.key")) as store:
+    with Store.of(config) as store:
         if site:
             with needs_extra("site"):
                 from fvdevice.store.site.joining import search_audit

@@ -44,7 +44,7 @@ def backup(file: Path, passphrase_file: Path | None) -> None:
     from fvdevice.store.store import Store
 
     config = configuration()
-    with Store.open(config.store_path, config.secret("store.key")) as store:
+    with Store.of(config) as store:
         counts = back_up(store, config, file, _passphrase(passphrase_file, twice=True), operator())
     text = "Saved to {0}. People: {people}. Fingers: {fingers}. Audit records: {audit_records}."
     emit({"ok": True, "file": file, **counts}, text.format(file, **counts))

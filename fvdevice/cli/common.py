@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from fvdevice.api.client import Client
     from fvdevice.config import Config
 
+TIPS = click.Choice(["right", "left", "up", "down"], case_sensitive=False)
+
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
     if value:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fvdevice.cli.common import OutputFile, command, emit, needs_extra, say, wants_json
+from fvdevice.cli.common import TIPS, OutputFile, command, emit, needs_extra, say, wants_json
 
 if TYPE_CHECKING:
     from fvdevice.lab.bench import Progress
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--tip",
-    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    type=TIPS,
     default="right",
     help="Where the fingertip points; right by default.",
 )

@@ -91,5 +91,5 @@ def _audit(kind: str, why: str, **detail: Any) -> None:
     from fvdevice.store.store import Store
 
     config = configuration()
-    with Store.open(config.store_path, config.secret("store.key")) as store:
+    with Store.of(config) as store:
         store.record(kind, operator(), why=why, **detail)

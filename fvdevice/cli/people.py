@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fvdevice.cli.common import client, command, emit, emit_all, group, key_option, say
+from fvdevice.cli.common import TIPS, client, command, emit, emit_all, group, key_option, say
 from fvdevice.errors import BadInput, Refused
 
 _why = click.option("--why", default="", help="For the audit log.")
@@ -27,7 +27,7 @@ _why = click.option("--why", default="", help="For the audit log.")
 )
 @click.option(
     "--tip",
-    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    type=TIPS,
     default="right",
     show_default=True,
     help="Where the fingertip points in the pictures.",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fvdevice.cli.common import client, configuration, emit, group, key_option
+from fvdevice.cli.common import TIPS, client, configuration, emit, group, key_option
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.sim.faults import FAULTS
 
@@ -41,7 +41,7 @@ def sim() -> None:
 )
 @click.option(
     "--tip",
-    type=click.Choice(["right", "left", "up", "down"], case_sensitive=False),
+    type=TIPS,
     help="Where the fingertip points in the FILEs, if not as camera.tip says.",
 )
 @click.option("--hold", is_flag=True, help="Leave the finger there, until `sim lift`.")

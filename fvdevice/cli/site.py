@@ -61,7 +61,7 @@ def _open(config: "Config") -> "Store":
 
     with needs_extra("site"):
         import psycopg  # noqa: F401
-    return Store.open(config.store_path, config.secret("store.key"))
+    return Store.of(config)
 
 
 def _password(file: Path | None) -> str:

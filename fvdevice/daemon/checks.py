@@ -69,7 +69,7 @@ def keys(config: Config) -> str:
 
 
 def store(config: Config) -> str:
-    with Store.open(config.store_path, config.secret("store.key")) as opened:
+    with Store.of(config) as opened:
         opened.check()
         people = len(opened.people())
     if (free := shutil.disk_usage(config.state_dir).free) < _LOW_DISK_BYTES:

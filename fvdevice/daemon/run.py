@@ -66,7 +66,7 @@ def run_daemon(
     inbox: Inbox[ScannerEvent] = Inbox()
     scanner = Scanner(config, open_camera, open_board, inbox.put)
     with ExitStack() as parts:
-        store = parts.enter_context(Store.open(config.store_path, config.secret("store.key")))
+        store = parts.enter_context(Store.of(config))
         directory = parts.enter_context(Directory(store, config))
         metrics = Metrics(config.metrics)
         roster = Roster(store, config.matching.risk)

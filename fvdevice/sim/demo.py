@@ -12,10 +12,9 @@ from typing import Any
 from fvdevice.api.door import Decision, Ready
 from fvdevice.api.enrolling import read_images
 from fvdevice.api.requests import Enroll
-from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.lab.dataset import find_dataset
-from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.sim.pictures import synthetic_picture
 from fvdevice.sim.unit import SimulatedUnit
 
 _CAST = 8
@@ -26,10 +25,6 @@ class Person:
     user: str
     enrolment: tuple[bytes, ...]  # empty for a stranger
     at_door: bytes
-
-
-def synthetic_picture(seed: int, placement: int) -> bytes:
-    return png(synthetic_finger(seed, placement))
 
 
 def cast(images: Path | None) -> list[Person]:

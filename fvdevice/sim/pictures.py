@@ -9,14 +9,16 @@ import numpy as np
 from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.vein.pictures import Pixels, Tip, decode_picture, tip_to_right
+from fvdevice.vein.pictures import QUARTER_TURNS, Pixels, Tip, decode_picture, tip_to_right
 
-_TURNS = {"right": 0, "up": 1, "left": 2, "down": 3}
+
+def synthetic_picture(seed: int, placement: int) -> bytes:
+    return png(synthetic_finger(seed, placement))
 
 
 def new_pose(seed: int) -> bytes:
     """A synthetic finger, never twice the same way, as with a real hand."""
-    return png(synthetic_finger(seed, secrets.randbelow(10**6)))
+    return synthetic_picture(seed, secrets.randbelow(10**6))
 
 
 def write_fingers(folder: Path, people: int, samples: int) -> Iterator[Path]:
@@ -27,7 +29,7 @@ def write_fingers(folder: Path, people: int, samples: int) -> Iterator[Path]:
         finger = folder / f"person-{seed}" / "right-index"
         finger.mkdir(parents=True)
         for placement in range(samples):
-            (finger / f"{placement + 1}.png").write_bytes(png(synthetic_finger(seed, placement)))
+            (finger / f"{placement + 1}.png").write_bytes(synthetic_picture(seed, placement))
         yield finger
 
 
@@ -37,4 +39,4 @@ def turned(picture: bytes, tip: Tip, towards: Tip) -> bytes:
 
 def pointing(image: Pixels, tip: Tip) -> Pixels:
     """The inverse of `tip_to_right`."""
-    return np.ascontiguousarray(np.rot90(image, _TURNS[tip]))
+    return np.ascontiguousarray(np.rot90(image, -QUARTER_TURNS[tip]))

@@ -5,6 +5,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
+from fvdevice.config import Config
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
 from fvdevice.store.changes import Change, changed, erases_person, event_for
@@ -41,6 +42,11 @@ class Store:
             create_key(key_path)
         create_file(path, load_sealer(key_path))
         return cls.open(path, key_path)
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        """Opens the store of a configured unit."""
+        return cls.open(config.store_path, config.secret("store.key"))
 
     @classmethod
     def open(cls, path: Path, key_path: Path) -> Self:

@@ -3,23 +3,23 @@
 import io
 import warnings
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fvdevice.config import Tip as Tip
 from fvdevice.errors import BadInput
 
 Pixels = NDArray[Any]
-Tip = Literal["right", "left", "up", "down"]
 
 MAX_FILE_BYTES = 64_000_000
 MAX_PIXELS = 25_000_000
 
 _FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
-_QUARTER_TURNS = {"right": 0, "down": 1, "left": 2, "up": 3}
+QUARTER_TURNS = {"right": 0, "down": 1, "left": 2, "up": 3}
 
 
 def read_picture(path: Path | str) -> Pixels:
@@ -67,7 +67,7 @@ def decode_picture(data: bytes, name: str = "The picture") -> Pixels:
 
 def tip_to_right(image: Pixels, tip: Tip) -> Pixels:
     """Turn a picture whose fingertip points towards `tip` so that it points right."""
-    if tip not in _QUARTER_TURNS:
+    if tip not in QUARTER_TURNS:
         raise BadInput("bad_tip", f"The tip must be right, left, up or down, not {tip!r}.")
-    turns = _QUARTER_TURNS[tip] if np.ndim(image) >= 2 else 0
+    turns = QUARTER_TURNS[tip] if np.ndim(image) >= 2 else 0
     return np.ascontiguousarray(np.rot90(image, turns) if turns else image)

@@ -46,5 +46,5 @@ def heard(feed, wanted=lambda message: True, seconds=30):
 
 
 def audit(unit, kind):
-    with Store.open(unit.config.store_path, unit.config.secret("store.key")) as store:
+    with Store.of(unit.config) as store:
         return list(store.audit.search(Filter(kind=kind)))

@@ -24,7 +24,7 @@ def who(unit, seed):
 
 
 def audit_ids(unit):
-    with Store.open(unit.config.store_path, unit.config.secret("store.key")) as store:
+    with Store.of(unit.config) as store:
         return [event.id for event in store.audit.search(Filter())]
 
 
