@@ -100,6 +100,7 @@ def test_messages_lost_in_a_reconnection_are_noticed(unit):
     door = open_door(unit)
     door.process.send_signal(signal.SIGSTOP)
     unit.cli("keys", "revoke", "osdp")  # cuts every connection
+    wait_for(lambda: "Revoked osdp" in unit.log())
     unit.present(1)
     door.process.send_signal(signal.SIGCONT)
     assert door.next("missed")["messages"] >= 1
