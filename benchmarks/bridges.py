@@ -23,9 +23,9 @@ from benchmarks.latency import cpu_s
 from benchmarks.population import memory_mb
 from fvdevice.api.requests import UpdateUser
 from fvdevice.bridges.osdp.channel_key import NAME, ensure_key
-from tests.bridges.panel import Bus, Panel
+from harness.panel import Bus, Panel
+from harness.unit import Unit, picture, wait_for
 from tests.bridges.test_screen import OUT_OF_ORDER, PLACE, RECORDER, has_said, shows
-from tests.unit import Unit, picture, wait_for
 
 
 def summary(what, spans_s):

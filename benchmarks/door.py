@@ -14,8 +14,8 @@ from pathlib import Path
 
 from fvdevice.api.enrolling import find_fingers
 from fvdevice.picture_files import pictures_under
-from tests.daemon.watching import open_door
-from tests.unit import Unit
+from harness.unit import Unit
+from harness.watching import open_door
 
 BATCH = 200
 

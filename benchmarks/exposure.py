@@ -19,7 +19,6 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.instant_rig import MAX_LEVEL, InstantRig
 from fvdevice.access.matcher import Match, Matcher
 from fvdevice.capture import scan
 from fvdevice.capture.exposure import TARGET
@@ -33,6 +32,7 @@ from fvdevice.sim.scene import Build
 from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Sample, take_sample
+from harness.instant_camera import MAX_LEVEL, InstantCamera
 
 SMALL = CameraConfig(width_px=320, height_px=240)
 FIXED_LEVELS = (16, 24, 32, 48, 64, 96)
@@ -53,7 +53,7 @@ def convergence(placements=1000):
 
     It is judged on the frame, over the outline found in the original, against the plain target.
     """
-    rig, shares = InstantRig(SMALL), {}
+    rig, shares = InstantCamera(SMALL), {}
     for corrections in (1, 2):
         rng, good = np.random.default_rng(1), 0
         for seed in range(placements):
@@ -81,7 +81,7 @@ def _well_exposed(capture, unlit, mask):
 def gain():
     """The share of true placements accepted. Nobody else may be."""
     matcher, probes = _enrol(_sdumla() or _synthetic())
-    rig, rng, tally = InstantRig(SMALL), np.random.default_rng(2), Counter()
+    rig, rng, tally = InstantCamera(SMALL), np.random.default_rng(2), Counter()
     for user, picture in probes:
         transmission, build = hard_case(rng)
         rig.place(rig.scene.fit(picture) * transmission, build)
@@ -99,7 +99,7 @@ def fidelity():
     if not (fingers := _sdumla()):
         return {"skipped": "set FVDEVICE_SDUMLA"}
     matcher, probes = _enrol(fingers)
-    rig, rng, tally = InstantRig(), Random(3), Counter()
+    rig, rng, tally = InstantCamera(), Random(3), Counter()
     for user, picture in probes:
         rig.place(rig.scene.fit(picture))
         tally["through the simulator"] += _accepted(matcher, scan.scan(rig, rng)[1], user)
@@ -110,7 +110,11 @@ def fidelity():
 
 def replay(recordings=100, plays=100):
     """Whole tries against a recording of a true one that keeps perfect step with the LEDs."""
-    rig, rng, passes = InstantRig(CameraConfig(width_px=160, height_px=120)), Random(4), Counter()
+    rig, rng, passes = (
+        InstantCamera(CameraConfig(width_px=160, height_px=120)),
+        Random(4),
+        Counter(),
+    )
     for seed in range(recordings):
         finger = rig.scene.fit(synthetic_finger(seed))
         for name, manner in (("quick", scan.QUICK), ("careful", scan.CAREFUL)):

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.changes import Enrol, changed
-from fvdevice.store.records import Entry, Record
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Sample, take_sample
 from fvdevice.vein.template import CODE_VERSION
-from tests.unit import NO_LOCKOUT, Unit
+from harness.unit import NO_LOCKOUT, Unit
 
 DISTINCT = 10_000  # a larger population repeats these, which serves for time and memory only
 STRANGERS = 1_000_000  # seeds from here on are never enrolled

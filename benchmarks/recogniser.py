@@ -21,8 +21,8 @@ from fvdevice.lab.metrics import Trials
 from fvdevice.vein.pictures import read_picture, tip_to_right
 from fvdevice.vein.sample import Poor, take_sample
 from fvdevice.vein.template import Unusable, extract, score_matrix
-from tests.access.enrolled import Enrolled
-from tests.vein.pictures import moved, noisy
+from harness.enrolled import Enrolled
+from harness.pictures import moved, noisy
 
 SPOILS = {
     "turned 20 degrees": lambda picture, n: moved(picture, degrees=20 * (-1) ** n),

@@ -23,7 +23,7 @@ from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import take_sample
 from fvdevice.vein.template import Template, compare, extract, score_matrix
-from tests.access.enrolled import Enrolled
+from harness.enrolled import Enrolled
 
 
 def median_ms(function, inputs):

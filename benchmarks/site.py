@@ -16,12 +16,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.store import beside_verdicts, command, enrol, fill, median_ms
+from fvdevice.site.directory import Directory
 from fvdevice.store.changes import Remove, Update
-from fvdevice.store.directory import Directory
-from tests.store.bench import Bench
-from tests.store.postgres import PASSWORD, Postgres
-from tests.store.site import Site, join
-from tests.unit import wait_for
+from harness.postgres import PASSWORD, Postgres
+from harness.site import Site, join
+from harness.store import Bench
+from harness.unit import wait_for
 
 PROCESSES = 4
 REMOVALS = 10

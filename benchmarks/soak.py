@@ -17,8 +17,8 @@ from benchmarks.population import STRANGERS, memory_mb, populated
 from fvdevice.api.door import Decision, Missed
 from fvdevice.api.messages import now_ms
 from fvdevice.sim.pictures import synthetic_picture
-from tests.daemon.watching import audit
-from tests.unit import wait_for
+from harness.unit import wait_for
+from harness.watching import audit
 
 DOORS = 20
 FAULT_RATE = 0.01

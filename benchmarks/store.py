@@ -15,12 +15,12 @@ from pathlib import Path
 
 from msgspec import structs
 
+from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.audit import new_event
 from fvdevice.store.changes import Enrol, Remove, changed
-from fvdevice.store.records import Entry, Record
 from fvdevice.vein.sample import take_sample
-from tests.store.bench import Bench
+from harness.store import Bench
 
 
 @cache

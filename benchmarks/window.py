@@ -18,8 +18,8 @@ from fvdevice.access.threshold import threshold
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.sample import Poor, Sample, take_sample
-from tests.access.enrolled import Enrolled
-from tests.vein.pictures import windows
+from harness.enrolled import Enrolled
+from harness.pictures import windows
 
 PEOPLE = 30
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fvdevice.api.client import Client
-from fvdevice.api.gate import REQUESTS_PER_S
-from fvdevice.api.requests import Enroll, check_image_sizes
+from fvdevice.api.requests import REQUESTS_PER_S, Enroll, check_image_sizes
 from fvdevice.errors import BadInput, Problem, Refused
 from fvdevice.picture_files import pictures_under
 

@@ -14,6 +14,7 @@ from fvdevice.errors import BadInput
 MAX_FRAME_BYTES = 64 * 2**10
 MAX_REQUEST_BYTES = 64 * 2**20  # for an admin, who may send pictures
 MAX_PLAIN_REQUEST_BYTES = 4096  # for everyone else
+REQUESTS_PER_S = 200  # for each key
 MAX_IMAGES = 6
 MAX_IMAGES_BYTES = 48_000_000  # what fits in a request as Base64
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fvdevice.capture.calibration import Calibration
+from fvdevice.capture.calibration.file import Calibration
 from fvdevice.config import CameraConfig
 from fvdevice.hardware.board import LEDS
 from fvdevice.vein.frame import Unusable

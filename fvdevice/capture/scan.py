@@ -14,8 +14,8 @@ import numpy as np
 
 from fvdevice.capture import liveness
 from fvdevice.capture.exposure import Reading, correct, meter
+from fvdevice.capture.lit_camera import Interrupted, LitCamera
 from fvdevice.capture.optics import ZONES, Levels, grey
-from fvdevice.capture.rig import Interrupted, Rig
 from fvdevice.hardware.board import DARK
 from fvdevice.vein.pictures import Pixels
 from fvdevice.vein.sample import Poor, Sample, take_sample
@@ -25,7 +25,7 @@ MOST_CORRECTIONS = 4
 
 
 @dataclass(frozen=True)
-class Manner:
+class ScanProfile:
     challenges: int
     tolerance: float  # of `liveness.misfit`
     careful: bool = False  # allow for a worn scanner, and for stray light that did not show
@@ -34,9 +34,9 @@ class Manner:
 
 # A finger still settling, a failing LED or a camera of unknown delay is no forgery. The later tries
 # assume less, and set more challenges so as to give a forgery next to no further chance.
-QUICK = Manner(challenges=1, tolerance=0.1)
-CAREFUL = Manner(challenges=3, tolerance=0.25, careful=True)
-SLOW = Manner(challenges=3, tolerance=0.25, careful=True, slack_frames=1.5)
+QUICK = ScanProfile(challenges=1, tolerance=0.1)
+CAREFUL = ScanProfile(challenges=3, tolerance=0.25, careful=True)
+SLOW = ScanProfile(challenges=3, tolerance=0.25, careful=True, slack_frames=1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Capture:
     doubt: str | None  # why the picture must not be used
 
 
-def scan(rig: Rig, rng: Random) -> tuple[Capture, Sample | Poor]:
+def scan(rig: LitCamera, rng: Random) -> tuple[Capture, Sample | Poor]:
     """Photographs the finger, and leaves the LEDs dark."""
     first = capture = photograph(rig, rng, FIRST_LEVEL, QUICK)
     level = int(np.clip(np.mean(first.levels[:ZONES]) / 3.5, 6, 100))
@@ -66,7 +66,7 @@ def scan(rig: Rig, rng: Random) -> tuple[Capture, Sample | Poor]:
     return capture, take_sample(capture.picture)
 
 
-def photograph(rig: Rig, rng: Random, level: int, manner: Manner) -> Capture:
+def photograph(rig: LitCamera, rng: Random, level: int, manner: ScanProfile) -> Capture:
     """One try, beginning with every zone at `level`."""
     optics, max_level = rig.optics, rig.board.info.max_level
     slack_s = manner.slack_frames * rig.period_s
@@ -106,7 +106,7 @@ def photograph(rig: Rig, rng: Random, level: int, manner: Manner) -> Capture:
     return Capture(raw, picture, order.levels, reading, corrections, doubt)
 
 
-def _is_black(rig: Rig) -> bool:
+def _is_black(rig: LitCamera) -> bool:
     """Whether no light gets in, so that a frame from before the finger came will do as unlit."""
     if not (frame := rig.latest()):
         return False

@@ -12,11 +12,11 @@ from typing import Any
 
 from fvdevice.access import events
 from fvdevice.api.maintenance import Calibrate, Task
-from fvdevice.capture.calibration import load_calibration
+from fvdevice.capture.calibration.file import load_calibration
+from fvdevice.capture.lit_camera import Interrupted, LitCamera
 from fvdevice.capture.liveness import plausible
 from fvdevice.capture.optics import Optics
 from fvdevice.capture.placements import Placements
-from fvdevice.capture.rig import Interrupted, Rig
 from fvdevice.capture.scan import scan
 from fvdevice.capture.tasks import Bench, perform
 from fvdevice.config import Config
@@ -88,11 +88,13 @@ class Scanner:
                 self._fail(fault)
             self._stopping.wait(REOPEN_S)
 
-    def _open(self, hardware: ExitStack) -> Rig:
+    def _open(self, hardware: ExitStack) -> LitCamera:
         camera = hardware.enter_context(closing(self._open_camera()))
         board = self._open_board()
         optics = Optics.assumed(self._config.camera)
-        rig = Rig(camera, board, optics, self._config.camera.fps, lambda: self._attend(board))
+        rig = LitCamera(
+            camera, board, optics, self._config.camera.fps, lambda: self._poll_board(board)
+        )
         hardware.callback(rig.close)
         hardware.callback(board.close)  # first, since a stalled camera is slow to let go
         while not rig.frames():
@@ -102,9 +104,9 @@ class Scanner:
         self._placements.forget()
         return rig
 
-    def _serve(self, rig: Rig) -> None:
+    def _serve(self, rig: LitCamera) -> None:
         while True:
-            self._attend(rig.board)
+            self._poll_board(rig.board)
             rig.check()
             try:
                 work = self._in_hand = self._queue.get(timeout=POLL_S)
@@ -116,25 +118,25 @@ class Scanner:
                 self._report(events.TaskEnded(work.number, self._maintain(rig, work)))
             self._in_hand = None
 
-    def _scan(self, rig: Rig) -> Sample | Poor:
+    def _scan(self, rig: LitCamera) -> Sample | Poor:
         try:
-            self._insist()
+            self._raise_if_cancelled()
             _, result = scan(rig, SystemRandom())
             if isinstance(result, Sample):
-                self._attend(rig.board)  # is it still the same finger?
+                self._poll_board(rig.board)  # is it still the same finger?
             rig.check()
         except Interrupted:
             rig.light(DARK)
             return Poor("hold_still")
         return result
 
-    def _maintain(self, rig: Rig, job: _Job) -> dict[str, Any] | Problem:
+    def _maintain(self, rig: LitCamera, job: _Job) -> dict[str, Any] | Problem:
         def progress(data: dict[str, Any]) -> None:
             self._report(events.TaskProgress(job.number, data))
 
         result: dict[str, Any] | Problem
         try:
-            self._insist()
+            self._raise_if_cancelled()
             result = perform(Bench(self._config, rig, progress), job.task)
             if isinstance(job.task, Calibrate):
                 found = {f"found_{finding['reason']}" for finding in result["findings"]}
@@ -150,7 +152,7 @@ class Scanner:
         self._cancelled.discard(job.number)
         return result
 
-    def _attend(self, board: Board) -> None:
+    def _poll_board(self, board: Board) -> None:
         """What has to go on during any wait."""
         self.beat = time.monotonic()
         for event in self._placements.follow(board.sensors(), self.beat):
@@ -158,9 +160,9 @@ class Scanner:
                 self._report(event)
         if self._lamp:
             board.lamp(self._lamp.pop())
-        self._insist()
+        self._raise_if_cancelled()
 
-    def _insist(self) -> None:
+    def _raise_if_cancelled(self) -> None:
         work = self._in_hand
         if (
             self._stopping.is_set()
@@ -169,7 +171,7 @@ class Scanner:
         ):
             raise Interrupted
 
-    def _adopt_calibration(self, rig: Rig) -> None:
+    def _adopt_calibration(self, rig: LitCamera) -> None:
         info, warnings = rig.board.info, list(self._findings)
         try:
             rig.optics = Optics.measured(load_calibration(self._config, info.serial))

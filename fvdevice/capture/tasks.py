@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from fvdevice.api import maintenance
-from fvdevice.capture.calibrate import Record, calibrate
+from fvdevice.capture.calibration.procedure import Record, calibrate
 from fvdevice.capture.exposure import TARGET, Reading, correct, meter
+from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import even_light
 from fvdevice.capture.optics import Floats, Levels, View, grey, png
-from fvdevice.capture.rig import Rig
 from fvdevice.capture.scan import FIRST_LEVEL, scan
 from fvdevice.config import Config
 from fvdevice.errors import Refused
@@ -29,7 +29,7 @@ _THUMBNAIL_PX = 72
 @dataclass(frozen=True)
 class Bench:
     config: Config
-    rig: Rig
+    rig: LitCamera
     progress: Callable[[Record], None]
 
 
@@ -132,11 +132,11 @@ def _live(bench: Bench, end: float) -> Record:
         levels = better if any(better) else even_light(1)
 
 
-def _floor(rig: Rig) -> Floats:
+def _floor(rig: LitCamera) -> Floats:
     return rig.optics.small(grey(rig.shoot(DARK, rig.period_s).pixels))
 
 
-def _meter(rig: Rig, view: View) -> Reading:
+def _meter(rig: LitCamera, view: View) -> Reading:
     return meter(rig.optics, view, rig.optics.find_finger(view))
 
 

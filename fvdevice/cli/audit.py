@@ -69,7 +69,7 @@ def audit(
     with Store.of(config) as store:
         if site:
             with needs_extra("site"):
-                from fvdevice.store.site.joining import search_audit
+                from fvdevice.site.joining import search_audit
             found = search_audit(store, config, wanted, last)
         else:
             found = ((config.device, event) for event in store.audit.search(wanted, last))

@@ -36,7 +36,7 @@ def demo(images: Path | None, screen: bool) -> None:
       fvdevice demo
       fvdevice demo --screen --images "SDUMLA-HMT/Finger Vein Database"
     """
-    from fvdevice.daemon.setup import initialise
+    from fvdevice.provision.initialise import initialise
     from fvdevice.sim.demo import cast, play
     from fvdevice.sim.unit import SimulatedUnit
 

@@ -30,7 +30,7 @@ def doctor() -> None:
     Example:
       sudo fvdevice doctor
     """
-    from fvdevice.daemon.doctor import examine
+    from fvdevice.provision.doctor import examine
 
     findings = []
     for finding in examine(configuration_path(), lambda: client("technician")):

@@ -41,7 +41,7 @@ def build(out: Path, serial: str | None, max_level: int) -> None:
       fvdevice firmware build
       fvdevice firmware build lobby.hex --serial lobby-1 --max-level 180
     """
-    from fvdevice.hardware import firmware
+    from fvdevice.provision import firmware
 
     serial = firmware.new_serial() if serial is None else serial
     firmware.build(out, serial, max_level)
@@ -69,7 +69,7 @@ def flash(port: str | None, serial: str | None, max_level: int | None) -> None:
       sudo fvdevice firmware flash --port /dev/ttyUSB0
       sudo fvdevice firmware flash --max-level 180
     """
-    from fvdevice.hardware import firmware
+    from fvdevice.provision import firmware
 
     port = port or configuration().board.port
     say(f"Flashing the board on {port}...")

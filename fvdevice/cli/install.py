@@ -26,7 +26,7 @@ def install(**devices: Path | None) -> None:
       sudo fvdevice install --board /dev/ttyUSB0 --osdp /dev/ttyUSB1
     """
     from fvdevice.config import DEFAULT_PATH
-    from fvdevice.daemon import install
+    from fvdevice.provision import install
 
     if configuration_path() not in (None, DEFAULT_PATH):
         raise click.UsageError(f"The service reads {DEFAULT_PATH}. Leave out --config.")

@@ -42,7 +42,7 @@ def add(name: str, role: Any, why: str) -> None:
     Example:
       fvdevice keys add lobby-controller --role door
     """
-    from fvdevice.api.keys import add_key
+    from fvdevice.provision.keys import add_key
 
     path = add_key(configuration().keys_dir, name, role)
     emit({"name": name, "role": role, "path": path}, str(path))
@@ -77,7 +77,8 @@ def revoke(name: str, why: str) -> None:
     Example:
       fvdevice keys revoke lobby-controller --why "controller replaced"
     """
-    from fvdevice.api.keys import listed_keys, revoke_key
+    from fvdevice.api.keys import listed_keys
+    from fvdevice.provision.keys import revoke_key
 
     folder = configuration().keys_dir
     revoke_key(folder, name)  # first: a full disk must not keep a key alive

@@ -14,7 +14,7 @@ from fvdevice.cli.secret_input import SECRET_FILE, read_secret
 
 if TYPE_CHECKING:
     from fvdevice.config import Config
-    from fvdevice.store.site.membership import Membership
+    from fvdevice.site.membership import Membership
     from fvdevice.store.store import Store
 
 
@@ -83,8 +83,8 @@ def init(url: str, key: Path | None, ca: Path | None, password_file: Path | None
     config = configuration()
     key = key or config.secret("site.key")
     with _open(config) as store:
-        from fvdevice.store.site.address import parse_address
-        from fvdevice.store.site.joining import found
+        from fvdevice.site.address import parse_address
+        from fvdevice.site.joining import found
 
         membership = found(store, config, parse_address(url, ca), _password(password_file), key)
         say(f"The site key is in {key}. Keep a copy safe, and away from the database's server.")
@@ -118,8 +118,8 @@ def join(
     config = configuration()
     key = key or config.secret("site.key")
     with _open(config) as store:
-        from fvdevice.store.site.address import parse_address
-        from fvdevice.store.site.joining import new_membership
+        from fvdevice.site.address import parse_address
+        from fvdevice.site.joining import new_membership
 
         membership = new_membership(parse_address(url, ca), _password(password_file), key)
         _join(store, config, membership, key, {unicodedata.normalize("NFC", u) for u in use_site})
@@ -132,7 +132,7 @@ def _join(
     key: Path,
     use_site: Collection[str] = (),
 ) -> None:
-    from fvdevice.store.site import joining
+    from fvdevice.site import joining
 
     said_at = time.monotonic()
 
@@ -161,7 +161,7 @@ def status() -> None:
     """
     config = configuration()
     with _open(config) as store:
-        from fvdevice.store.site import joining
+        from fvdevice.site import joining
 
         found = joining.status(store, config)
     if found is None:
@@ -207,7 +207,7 @@ def leave() -> None:
     """
     config = configuration()
     with _open(config) as store:
-        from fvdevice.store.site import joining
+        from fvdevice.site import joining
 
         waiting = joining.leave(store, config, operator())
         people = len(store.people())

@@ -61,7 +61,7 @@ def calibrate(report: Path | None) -> None:
       fvdevice calibrate --report calibration.html
     """
     from fvdevice.api.maintenance import Calibrate
-    from fvdevice.capture.report import as_page, as_text
+    from fvdevice.capture.calibration.report import as_page, as_text
     from fvdevice.sim.control import SimControl
 
     config = configuration()

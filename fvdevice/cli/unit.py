@@ -30,7 +30,7 @@ def init(folder: Path, simulated: bool, door: str, device: str | None) -> None:
     """
     import shlex
 
-    from fvdevice.daemon.setup import initialise
+    from fvdevice.provision.initialise import initialise
 
     path = initialise(folder, simulated=simulated, door=door, device=device).absolute()
     emit(

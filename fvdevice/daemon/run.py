@@ -13,22 +13,22 @@ from fvdevice.access.events import ScannerEvent
 from fvdevice.access.lockout import Lockout
 from fvdevice.access.matcher import warm_up
 from fvdevice.access.state import State
-from fvdevice.api.server import Server
 from fvdevice.capture.scanner import Scanner
 from fvdevice.config import Config
-from fvdevice.daemon.clerk import Clerk
-from fvdevice.daemon.condition import Condition
-from fvdevice.daemon.desk import Desk
-from fvdevice.daemon.herald import Herald
+from fvdevice.daemon.health import HealthMonitor
+from fvdevice.daemon.identifier import Identifier
 from fvdevice.daemon.inbox import Inbox
 from fvdevice.daemon.metrics import Metrics
-from fvdevice.daemon.roster import Roster
+from fvdevice.daemon.pending import PendingRequests
+from fvdevice.daemon.people_admin import PeopleAdmin
+from fvdevice.daemon.publisher import Publisher
+from fvdevice.daemon.server import Server
 from fvdevice.daemon.service import FAILURES, Service
 from fvdevice.daemon.supervision import Supervisor, forbid_core_dumps
 from fvdevice.errors import Unavailable
 from fvdevice.hardware.board import Board
 from fvdevice.hardware.camera import Camera
-from fvdevice.store.directory import Directory
+from fvdevice.site.directory import Directory
 from fvdevice.store.store import Store
 
 _SCANNER_PATIENCE_S = 10.0  # opening a board waits for its bootloader
@@ -69,20 +69,20 @@ def run_daemon(
         store = parts.enter_context(Store.of(config))
         directory = parts.enter_context(Directory(store, config))
         metrics = Metrics(config.metrics)
-        roster = Roster(store, config.matching.risk)
-        condition = Condition(config, store, directory, roster, metrics)
+        identifier = Identifier(store, config.matching.risk)
+        health = HealthMonitor(config, store, directory, identifier, metrics)
         supervisor.still_starting()
         warm_up()
         directory.await_first_look()
-        condition.people_fault(supervisor.still_starting)
+        health.people_fault(supervisor.still_starting)
         server = parts.enter_context(closing(Server(config, inbox.fd)))
-        clerk = Clerk(store, directory, roster)
-        desk = parts.enter_context(closing(Desk(server, store, clerk, inbox.put)))
+        admin = PeopleAdmin(store, directory, identifier)
+        pending = parts.enter_context(closing(PendingRequests(server, store, admin, inbox.put)))
         # No clock can be trusted across a restart, so a wait that was under way starts over.
         lockout = Lockout(config.lockout, int(store.recall(FAILURES) or 0), time.monotonic())
-        herald = Herald(server, store, metrics)
+        publisher = Publisher(server, store, metrics)
         service = Service(
-            State(lockout), inbox, server, scanner, store, roster, condition, desk, herald
+            State(lockout), inbox, server, scanner, store, identifier, health, pending, publisher
         )
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: stopping.append(number))
@@ -91,7 +91,7 @@ def run_daemon(
         parts.callback(thread.join, _SCANNER_PATIENCE_S)
         parts.callback(scanner.stop)
         log.info(
-            "Serving %s at the door %s: %d fingers.", config.device, config.door, roster.fingers
+            "Serving %s at the door %s: %d fingers.", config.device, config.door, identifier.fingers
         )
         supervisor.notify("READY=1")
         fed_at, tidied_at = 0.0, -_HOUSEKEEPING_S
@@ -105,6 +105,6 @@ def run_daemon(
                 supervisor.notify(f"WATCHDOG=1\nSTATUS={service.state.fault or 'ready'}")
             if now - tidied_at > _HOUSEKEEPING_S:
                 tidied_at = now
-                desk.hand_over(0, lambda: clerk.tidy(config.audit.keep_days))
+                pending.hand_over(0, lambda: admin.tidy(config.audit.keep_days))
         supervisor.notify("STOPPING=1")
     log.info("Stopped, with the LEDs dark.")

@@ -34,13 +34,13 @@ from fvdevice.access.state import (
 from fvdevice.api.maintenance import LedsOff, Task
 from fvdevice.api.messages import HEARTBEAT_S, Health, Prompt
 from fvdevice.api.requests import Clock, Status
-from fvdevice.api.server import AnyRequest, Caller, Server
 from fvdevice.capture.scanner import Scanner
-from fvdevice.daemon.condition import Condition
-from fvdevice.daemon.desk import Desk
-from fvdevice.daemon.herald import Herald
+from fvdevice.daemon.health import HealthMonitor
+from fvdevice.daemon.identifier import Identifier
 from fvdevice.daemon.inbox import Inbox
-from fvdevice.daemon.roster import Roster
+from fvdevice.daemon.pending import PendingRequests
+from fvdevice.daemon.publisher import Publisher
+from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import Problem, Refused
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
@@ -58,10 +58,10 @@ class Service:
     server: Server
     scanner: Scanner
     store: Store
-    roster: Roster
-    condition: Condition
-    desk: Desk
-    herald: Herald
+    identifier: Identifier
+    health: HealthMonitor
+    pending: PendingRequests
+    publisher: Publisher
     _events: deque[Event] = field(default_factory=deque)
     _beaten_at: float = 0.0
 
@@ -70,7 +70,7 @@ class Service:
         timeout_s = _NEWCOMER_WAITS_S if self.server.newcomer else _TICK_S
         for caller, request in self.server.poll(timeout_s):
             self._serve(caller, request)
-        fault = self.condition.people_fault()
+        fault = self.health.people_fault()
         self._feed(PeopleFault(fault) if fault != self.state.people_fault else Tick())
         for event in self.inbox.drain():
             self._hear(event)
@@ -78,12 +78,12 @@ class Service:
 
     def _serve(self, caller: Caller, request: AnyRequest) -> None:
         if isinstance(request, Status):
-            self.server.answer(caller, self.condition.status(self.state, time.monotonic()))
+            self.server.answer(caller, self.health.status(self.state, time.monotonic()))
         elif isinstance(request, Clock):
             self.server.answer(caller, structs.asdict(self.server.clock()))
         else:
             try:
-                job = self.desk.accept(caller, request, time.monotonic())
+                job = self.pending.accept(caller, request, time.monotonic())
             except Problem as problem:
                 self.server.answer(caller, problem)
             else:
@@ -94,14 +94,14 @@ class Service:
     def _hear(self, event: ScannerEvent) -> None:
         match event:
             case TaskProgress(number, data):
-                self.desk.tell(number, data)
+                self.pending.tell(number, data)
             case TaskEnded(number, result):
-                self.condition.people_fault()  # a change shows before its reply
+                self.health.people_fault()  # a change shows before its reply
                 self._finish(number, result)
                 self._feed(Tick())
             case HardwareUp() | HardwareDown():
                 self._feed(event)
-                self.condition.hardware(event)
+                self.health.hardware(event)
             case _:
                 self._feed(event)
 
@@ -109,12 +109,12 @@ class Service:
         beat = now - self._beaten_at >= (_NEWCOMER_WAITS_S if self.server.newcomer else HEARTBEAT_S)
         if beat:
             self._beaten_at, self.server.newcomer = now, False
-            for number, problem in self.desk.lapsed(now):
+            for number, problem in self.pending.lapsed(now):
                 self._abort(number, problem)
         shown = prompt(self.state, now)
         self.scanner.show(lamp(shown["show"]))
-        self.herald.condition(Prompt, shown, again=beat)
-        self.herald.condition(Health, self.condition.health(self.state), again=beat)
+        self.publisher.current(Prompt, shown, again=beat)
+        self.publisher.current(Health, self.health.health(self.state), again=beat)
 
     def _feed(self, event: Event) -> None:
         """Steps through the event, and through those that its effects give rise to."""
@@ -124,7 +124,7 @@ class Service:
             self.state, effects = step(self.state, self._events.popleft(), time.monotonic())
             for effect in effects:
                 self._perform(effect)
-            if self.state.lockout.failures != failures and not self.condition.store_down:
+            if self.state.lockout.failures != failures and not self.health.store_down:
                 try:
                     self.store.remember(FAILURES, b"%d" % self.state.lockout.failures)
                 except StoreFault as fault:
@@ -142,11 +142,11 @@ class Service:
             case Announce():
                 self._announce(effect)
             case Tell(number, data):
-                self.desk.tell(number, data)
+                self.pending.tell(number, data)
             case Commit(job):
-                self.desk.commit(job)
+                self.pending.commit(job)
             case Maintain(number):
-                task = self.desk.tickets[number].request
+                task = self.pending.tickets[number].request
                 assert isinstance(task, Task)
                 self.scanner.maintain(number, task)
             case Abort(number, problem):
@@ -154,34 +154,34 @@ class Service:
 
     def _judge(self, judge: Judge) -> Finding:
         job, sample = judge.attempt.job, judge.sample
-        self.herald.quality(sample.quality)
+        self.publisher.quality(sample.quality)
         if isinstance(job, Enrolling):
             hint = next_sample_hint(job.samples, sample)
             return Poor(hint) if hint else sample
-        return self.roster.recognise(sample, job.user if job else None)
+        return self.identifier.recognise(sample, job.user if job else None)
 
     def _announce(self, announce: Announce) -> None:
         try:
-            verdict = self.herald.verdict(announce)
+            verdict = self.publisher.verdict(announce)
         except StoreFault as fault:
-            verdict = self.herald.unaudited_fault(announce, fault.reason)
+            verdict = self.publisher.unaudited_fault(announce, fault.reason)
             self._store_failed(fault)
         job = announce.attempt.job
         if isinstance(job, Verifying) and verdict.outcome in ("match", "no_match", "locked_out"):
             told = {"outcome": verdict.outcome, "reason": verdict.reason, "user": verdict.user}
             self._finish(job.number, told)
         elif isinstance(job, Verifying):
-            self.desk.tell(job.number, {"hint": verdict.reason})
+            self.pending.tell(job.number, {"hint": verdict.reason})
 
     def _store_failed(self, fault: StoreFault) -> None:
-        self.condition.store_failed(fault)
+        self.health.store_failed(fault)
         self._events.append(PeopleFault(fault.reason))
 
     def _abort(self, number: int, problem: Problem) -> None:
-        if (ticket := self.desk.tickets.get(number)) and isinstance(ticket.request, Task):
+        if (ticket := self.pending.tickets.get(number)) and isinstance(ticket.request, Task):
             self.scanner.cancel(number)
         self._finish(number, problem)
 
     def _finish(self, number: int, result: dict[str, Any] | Problem) -> None:
-        self.desk.answer(number, result)
+        self.pending.answer(number, result)
         self._events.append(JobEnded(number, succeeded=not isinstance(result, Problem)))

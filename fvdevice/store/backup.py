@@ -11,12 +11,12 @@ from pathlib import Path
 
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Refused
+from fvdevice.people.records import Entry, Record, batches
+from fvdevice.site.directory import Directory
+from fvdevice.site.membership import load_membership
 from fvdevice.store.audit import Event, new_event, with_device
 from fvdevice.store.backup_file import BackupReader, Events, Heading, Part, People, write_parts
-from fvdevice.store.directory import Directory
 from fvdevice.store.migration import up_to_date
-from fvdevice.store.records import Entry, Record, batches
-from fvdevice.store.site.membership import load_membership
 from fvdevice.store.store import Store
 
 MIN_PASSPHRASE = 8

@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from fvdevice.durable import sync
 from fvdevice.errors import BadInput
+from fvdevice.people.records import Record
 from fvdevice.store.audit import Event
-from fvdevice.store.records import Record
 from fvdevice.store.sealing import KEY_BYTES, BrokenSeal, Sealer
 
 FORMAT = 1

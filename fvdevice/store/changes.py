@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, structs, to_builtins
 
 from fvdevice.errors import BadInput
+from fvdevice.people.records import Entry, Finger, Person, Record
 from fvdevice.store.audit import Event, new_event
 from fvdevice.store.migration import code_version, up_to_date
-from fvdevice.store.records import Entry, Finger, Person, Record
 
 MAX_PICTURE_BYTES = 16_000
 

@@ -6,7 +6,7 @@ The recogniser is imported only when needed: `users list` and `audit` must not w
 import logging
 
 from fvdevice.errors import BadInput
-from fvdevice.store.records import Record
+from fvdevice.people.records import Record
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 
-from fvdevice.store.records import Entry, Record
+from fvdevice.people.records import Entry, Record
 from fvdevice.store.sealing import Sealer
 
 Codes = dict[str, list[bytes]]

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from fvdevice.config import Config
+from fvdevice.people.records import Entry, Person, Record
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
 from fvdevice.store.changes import Change, changed, erases_person, event_for
 from fvdevice.store.database import Database
 from fvdevice.store.faults import StoreFault, damaged
 from fvdevice.store.migration import code_version, up_to_date
-from fvdevice.store.records import Entry, Person, Record
 from fvdevice.store.rows import Codes, Rows
 from fvdevice.store.schema import check_file, create_file, load_sealer
 from fvdevice.store.sealing import Sealer, create_key

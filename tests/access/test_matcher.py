@@ -16,8 +16,8 @@ from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Poor, Sample, take_sample
 from fvdevice.vein.template import score_matrix
-from tests.access.enrolled import Enrolled
-from tests.vein.pictures import noisy, windows
+from harness.enrolled import Enrolled
+from harness.pictures import noisy, windows
 
 WINDOWS = windows()
 ALICE, UNKNOWN, DIRTY = Match("alice", "index"), NoMatch("unknown_finger"), Poor("clean_window")

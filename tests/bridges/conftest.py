@@ -1,7 +1,7 @@
 import pytest
 
 from fvdevice.api.requests import UpdateUser
-from tests.unit import Unit
+from harness.unit import Unit
 
 ALICE, BOB, CAROL, ALICE_DURESS, STRANGER = range(1, 6)
 

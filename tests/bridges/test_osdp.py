@@ -10,9 +10,9 @@ import pytest
 from osdp import commands
 
 from fvdevice.api.messages import LIFE_MS
+from harness.panel import Bus, Panel
+from harness.unit import Unit, wait_for
 from tests.bridges.conftest import ALICE, ALICE_DURESS, BOB, CAROL, STRANGER, configured
-from tests.bridges.panel import Bus, Panel
-from tests.unit import Unit, wait_for
 
 KEY = bytes(range(100, 116))
 ALICES_CARD = "0 00101010 0001001000110100 1".replace(" ", "")  # facility 42, number 4660

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from fvdevice.bridges.osdp.cards import Card
 from fvdevice.bridges.osdp.reader import Read, Reader
 from fvdevice.config import OsdpConfig
-from tests.bridges.panel import CARD_READ, reply_code
+from harness.panel import CARD_READ, reply_code
 
 POLL, ACK, NAK = 0x60, 0x40, 0x41
 

@@ -20,9 +20,9 @@ from fvdevice.bridges.screen.server import serving
 from fvdevice.bridges.screen.texts import Texts, load_texts
 from fvdevice.bridges.screen.view import fresh_prompts, view
 from fvdevice.config import shipped
+from harness.unit import Unit, picture
 from tests.bridges.conftest import ALICE, ALICE_DURESS, BOB, STRANGER, configured
 from tests.bridges.test_texts import prompt
-from tests.unit import Unit, picture
 
 expect.set_options(timeout=30_000)
 

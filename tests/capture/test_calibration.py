@@ -8,9 +8,9 @@ import pytest
 
 from fvdevice.access.events import HardwareUp
 from fvdevice.capture import calibrate
-from fvdevice.capture.calibration import load_calibration
+from fvdevice.capture.calibration.file import load_calibration
+from fvdevice.capture.calibration.report import as_page, as_text
 from fvdevice.capture.optics import Optics
-from fvdevice.capture.report import as_page, as_text
 from fvdevice.errors import Refused
 from fvdevice.sim.scene import DIFFUSER, Build
 from fvdevice.vein.pictures import read_picture

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import exposure
-from benchmarks.instant_rig import MAX_LEVEL, InstantRig
 from fvdevice.capture.exposure import solve
+from fvdevice.capture.lit_camera import Interrupted
 from fvdevice.capture.optics import ZONES, Optics
-from fvdevice.capture.rig import Interrupted
 from fvdevice.capture.scan import CAREFUL, FIRST_LEVEL, QUICK, photograph, scan
 from fvdevice.config import CameraConfig
 from fvdevice.sim.fingers import synthetic_finger
@@ -19,6 +18,7 @@ from fvdevice.sim.pictures import pointing
 from fvdevice.sim.scene import EMPTY, Build
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Poor, Sample
+from harness.instant_camera import MAX_LEVEL, InstantCamera
 from tests.capture.bench import shows
 
 NOMINAL = (48, 48, 48, 48, 0, 0)
@@ -26,7 +26,7 @@ NOMINAL = (48, 48, 48, 48, 0, 0)
 
 @pytest.fixture
 def rig():
-    return InstantRig(exposure.SMALL)
+    return InstantCamera(exposure.SMALL)
 
 
 def finger(rig, seed):
@@ -78,7 +78,7 @@ def test_an_odd_scanner_works_uncalibrated(rig, build):
 @pytest.mark.parametrize("tip", ["left", "up", "down"])
 def test_any_direction_and_sixteen_bits(tip):
     size = (320, 240) if tip == "left" else (240, 320)
-    rig = InstantRig(CameraConfig(width_px=size[0], height_px=size[1], format="Y16", tip=tip))
+    rig = InstantCamera(CameraConfig(width_px=size[0], height_px=size[1], format="Y16", tip=tip))
     assert shows(result(rig, rig.scene.fit(pointing(synthetic_finger(2, 1), tip))), 2)
 
 

@@ -18,8 +18,8 @@ from fvdevice.api.maintenance import SetLeds, WatchSensors
 from fvdevice.hardware.board import LEASE_MS, Lamp
 from fvdevice.hardware.camera import Frame
 from fvdevice.vein.sample import Poor
+from harness.unit import wait_for
 from tests.capture.bench import Bench, Wrapper, shows
-from tests.unit import wait_for
 
 
 def when_lit(action, times=2):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from fvdevice.sim.fingers import synthetic_finger
-from tests.unit import Unit, wait_for
+from harness.unit import Unit, wait_for
 
 
 @pytest.fixture(scope="module")

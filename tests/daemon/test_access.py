@@ -14,8 +14,8 @@ from fvdevice.api.maintenance import SetLeds
 from fvdevice.api.requests import Enroll, ListUsers, RemoveUser, Status, UpdateUser, Verify
 from fvdevice.config import Config
 from fvdevice.errors import Refused
-from tests.daemon.watching import Lines, audit, heard, open_door
-from tests.unit import Unit, picture, wait_for
+from harness.unit import Unit, picture, wait_for
+from harness.watching import Lines, audit, heard, open_door
 
 
 @pytest.fixture(scope="module")

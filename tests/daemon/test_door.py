@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon.watching import audit, open_door
-from tests.unit import wait_for
+from harness.unit import wait_for
+from harness.watching import audit, open_door
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/relay_door.py"
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from fvdevice.api.requests import Status
-from tests.daemon.watching import audit, open_door
-from tests.unit import Unit, picture, wait_for
+from harness.unit import Unit, picture, wait_for
+from harness.watching import audit, open_door
 
 
 @pytest.mark.parametrize("fault", ["camera_unplugged", "board_unplugged"])

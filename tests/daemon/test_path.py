@@ -10,8 +10,8 @@ import pytest
 
 from fvdevice.api.requests import Enroll, ListUsers, Verify
 from fvdevice.errors import BadInput, Refused
-from tests.daemon.watching import Lines, audit, heard, open_door
-from tests.unit import Unit, fvdevice, picture, wait_for
+from harness.unit import Unit, fvdevice, picture, wait_for
+from harness.watching import Lines, audit, heard, open_door
 
 
 def test_sdumla_fingers_open_the_door_for_their_owners_alone(unit, sdumla):

@@ -4,14 +4,14 @@ from datetime import date, timedelta
 import pytest
 
 from fvdevice.api.requests import RemoveUser, UpdateUser
-from fvdevice.daemon import roster
+from fvdevice.daemon import identifier
 from fvdevice.errors import BadInput, Refused
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.changes import Enrol, Remove, Update
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import take_sample
-from tests.daemon.watching import audit, heard, open_door
-from tests.unit import Unit, picture, wait_for
+from harness.unit import Unit, picture, wait_for
+from harness.watching import audit, heard, open_door
 
 
 def test_names_in_any_script_with_several_fingers_each(unit):
@@ -139,7 +139,7 @@ def store(tmp_path):
 
 
 def test_a_removal_holds_even_when_it_lands_during_the_search(store, monkeypatch):
-    people, decide = roster.Roster(store, 1e-5), roster.Matcher.decide
+    people, decide = identifier.Identifier(store, 1e-5), identifier.Matcher.decide
 
     def decide_and_remove(*arguments):
         found = decide(*arguments)
@@ -147,9 +147,9 @@ def test_a_removal_holds_even_when_it_lands_during_the_search(store, monkeypatch
         store.apply(Remove("alice"), "admin", "")
         return found
 
-    monkeypatch.setattr(roster.Matcher, "decide", decide_and_remove)
+    monkeypatch.setattr(identifier.Matcher, "decide", decide_and_remove)
     found = people.recognise(take_sample(synthetic_finger(1, 3)), None)
-    assert found == roster.Rejected("unknown_finger")
+    assert found == identifier.Rejected("unknown_finger")
 
 
 def test_a_clock_that_goes_back_revives_nobody(store, monkeypatch):
@@ -157,7 +157,7 @@ def test_a_clock_that_goes_back_revives_nobody(store, monkeypatch):
         today = staticmethod(lambda: date(1970, 1, 1))
 
     store.apply(Update("alice", last_day=date(2001, 1, 1)), "admin", "")
-    roster.Roster(store, 1e-5).today()
-    monkeypatch.setattr(roster, "date", Epoch)
-    found = roster.Roster(store, 1e-5).recognise(take_sample(synthetic_finger(1, 3)), None)
+    identifier.Identifier(store, 1e-5).today()
+    monkeypatch.setattr(identifier, "date", Epoch)
+    found = identifier.Identifier(store, 1e-5).recognise(take_sample(synthetic_finger(1, 3)), None)
     assert found.reason == "past_last_day"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from firmware_protocol.messages import DEFAULT_MAX_LEVEL, LEDS, Lamp
-from fvdevice.hardware import firmware
+from fvdevice.provision import firmware
 
 # From the data sheet: addresses in memory, and bits.
 DDRB, DDRD = 0x24, 0x2A  # each followed by its PORT register

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from fvdevice.hardware.board import DARK
+from harness.unit import Unit, wait_for
 from tests.firmware.simavr import CompiledBoard
-from tests.unit import Unit, wait_for
 
 DAEMON = """
 import sys

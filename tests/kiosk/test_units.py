@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fvdevice.config import shipped
-from fvdevice.daemon.install import python_drop_in
+from fvdevice.provision.install import python_drop_in
 
 UNITS = [shipped("systemd") / f"fvdevice{part}.service" for part in ("", "-screen", "-osdp")]
 

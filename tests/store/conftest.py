@@ -1,6 +1,6 @@
 import pytest
 
-from tests.store.bench import Bench
+from harness.store import Bench
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def bench(benches):
 @pytest.fixture(scope="package")
 def postgres():
     pytest.importorskip("psycopg", reason="needs the `site` extra")
-    from tests.store.postgres import BINARIES, Postgres
+    from harness.postgres import BINARIES, Postgres
 
     if BINARIES is None:
         pytest.skip("needs Debian's postgresql")
@@ -34,7 +34,7 @@ def postgres():
 
 @pytest.fixture
 def site(postgres, benches, tmp_path):
-    from tests.store.site import Site
+    from harness.site import Site
 
     with Site(postgres, benches, tmp_path / "site.key") as site:
         yield site

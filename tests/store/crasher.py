@@ -15,7 +15,7 @@ from fvdevice.store.audit import Filter
 from fvdevice.store.changes import Remove
 from fvdevice.store.migration import code_version
 from fvdevice.store.store import Store
-from tests.store.bench import enrol, samples
+from harness.store import enrol, samples
 
 
 def write_for_ever(paths, life, acknowledge):

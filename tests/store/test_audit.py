@@ -12,7 +12,7 @@ from msgspec import structs
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.changes import Remove, Update
 from fvdevice.store.export import as_line, as_record, write_csv
-from tests.store.bench import enrol
+from harness.store import enrol
 
 
 def dated(when, user="al", outcome="match"):

@@ -8,7 +8,7 @@ from fvdevice.store import backup_file
 from fvdevice.store.backup import back_up, restore
 from fvdevice.store.changes import Remove, Update
 from fvdevice.vein import sample, template
-from tests.store.bench import enrol, samples
+from harness.store import enrol, samples
 
 PASSPHRASE = "crème brûlée for two"
 

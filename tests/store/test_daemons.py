@@ -11,7 +11,7 @@ from fvdevice.api.requests import ListUsers, RemoveUser, UpdateUser
 from fvdevice.errors import Unavailable
 from fvdevice.store.audit import Filter
 from fvdevice.store.store import Store
-from tests.unit import NO_LOCKOUT, Unit, wait_for
+from harness.unit import NO_LOCKOUT, Unit, wait_for
 
 
 def people(unit):
@@ -31,7 +31,7 @@ def audit_ids(unit):
 @pytest.fixture(scope="module")
 def doors(postgres, tmp_path_factory):
     """Three daemons that join while they run. The first brings someone along."""
-    from tests.store.postgres import PASSWORD
+    from harness.postgres import PASSWORD
 
     folder, database = tmp_path_factory.mktemp("doors"), postgres.new_database()
     options = postgres.url(database), "--key", folder / "site.key", "--ca", postgres.ca

@@ -9,7 +9,7 @@ from fvdevice.errors import BadInput
 from fvdevice.store import database
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
-from tests.store.bench import enrol
+from harness.store import enrol
 
 ROOT = Path(__file__).parents[2]
 

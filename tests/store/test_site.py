@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.site.directory import Directory
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.backup import back_up, restore
 from fvdevice.store.changes import Remove, Update, changed
-from fvdevice.store.directory import Directory
-from tests.store.bench import enrol, samples
-from tests.unit import wait_for
+from harness.store import enrol, samples
+from harness.unit import wait_for
 
 pytest.importorskip("psycopg", reason="needs the `site` extra")
 
-from fvdevice.store.site import joining, link
-from fvdevice.store.site.address import parse_address
-from tests.store.postgres import PASSWORD, make_certificate
+from fvdevice.site import joining, link
+from fvdevice.site.address import parse_address
+from harness.postgres import PASSWORD, make_certificate
 
 
 def test_the_commands_from_init_to_leave(site, benches):

@@ -10,7 +10,7 @@ import pytest
 from fvdevice.errors import Problem, Unavailable
 from fvdevice.store.changes import Remove, Update
 from fvdevice.store.faults import StoreFault
-from tests.store.bench import enrol, samples
+from harness.store import enrol, samples
 
 
 def assert_shut(member):
@@ -59,7 +59,7 @@ def test_spoilt_fingers_cannot_hold_back_a_disabling_or_a_removal(site):
 def test_a_hidden_removal_shuts_the_door_until_a_witness_restores_it(
     site, benches, how, monkeypatch
 ):
-    monkeypatch.setattr("fvdevice.store.site.joining._REPAIR_S", 0)
+    monkeypatch.setattr("fvdevice.site.joining._REPAIR_S", 0)
     witness, offline = site.members("witness", "offline")
     witness.do(enrol("al"), enrol("bo"))
     offline.sync()

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from fvdevice.store.site.staleness import Age, Moment
+from fvdevice.site.staleness import Age, Moment
 
 CONFIRMED = Age(Moment("first boot", 100, 1e9))
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fvdevice.errors import BadInput
+from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.changes import Enrol, Remove, Update, changed
 from fvdevice.store.faults import StoreFault
-from fvdevice.store.records import Entry, Record
 from fvdevice.store.store import Store
 from fvdevice.vein import sample, template
-from tests.store.bench import enrol, samples
+from harness.store import enrol, samples
 
 
 def test_people_keep_their_fingers_and_facts(bench):
@@ -196,7 +196,7 @@ def test_the_key_can_be_a_systemd_credential(bench, tmp_path):
 def test_listing_people_does_not_import_numpy(bench):
     bench.do(enrol("al"))
     script = (
-        "import sys, pathlib; from fvdevice.store.directory import Store;"
+        "import sys, pathlib; from fvdevice.site.directory import Store;"
         "assert Store.open(*map(pathlib.Path, sys.argv[1:])).people();"
         "assert not {'numpy', 'psycopg'} & set(sys.modules)"
     )

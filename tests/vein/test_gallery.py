@@ -10,7 +10,7 @@ from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein import gallery as module
 from fvdevice.vein.gallery import Candidate, Gallery
 from fvdevice.vein.template import compare, extract
-from tests.vein.pictures import moved
+from harness.pictures import moved
 
 
 @cache

@@ -6,7 +6,7 @@ from fvdevice.errors import BadInput
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import MAX_PICTURE_BYTES, Poor, rebuild, stages, take_sample
 from fvdevice.vein.template import Template, compare, extract
-from tests.vein.pictures import X, grey, noisy
+from harness.pictures import X, grey, noisy
 
 FINGER = synthetic_finger(1)
 

@@ -16,7 +16,7 @@ from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.template import Template, Unusable, compare, encode, extract, score_matrix
 from fvdevice.vein.unroll import locate
-from tests.vein.pictures import fingerless, grey, moved, noisy
+from harness.pictures import fingerless, grey, moved, noisy
 
 DOOR = threshold(1e-5, 1000)
 

@@ -1,0 +1,267 @@
+"""The calibration procedure: try the sensors, measure through a diffuser, save if all is well."""
+
+import math
+import time
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fvdevice.capture.calibration import diagnosis
+from fvdevice.capture.calibration.diagnosis import Finding
+from fvdevice.capture.calibration.file import (
+    Calibration,
+    camera_settings,
+    load_calibration,
+    save_calibration,
+)
+from fvdevice.capture.exposure import TARGET, correct, meter
+from fvdevice.capture.lit_camera import LitCamera
+from fvdevice.capture.liveness import even_light
+from fvdevice.capture.optics import (
+    CLIPPED,
+    DARK_SCALE,
+    PATTERN_SCALE,
+    STRIPS,
+    ZONES,
+    Floats,
+    Levels,
+    Optics,
+    grey,
+    linear,
+    png,
+)
+from fvdevice.capture.scan import FIRST_LEVEL
+from fvdevice.config import Config
+from fvdevice.errors import Refused, Unavailable
+from fvdevice.hardware.board import DARK, LEDS
+from fvdevice.vein.pictures import tip_to_right
+
+Record = dict[str, Any]
+
+STEPS = {
+    "clear": "Take everything off the scanner.",
+    "diffuser": "Lay the diffuser on the window, so that it closes both sensors.",
+    "dark": "Keep it still. Measuring the dark frame.",
+    "delay": "Measuring the camera's delay.",
+    "window": "Measuring the window.",
+    "leds": "Measuring each LED.",
+    "trial": "Trying the result.",
+}
+CLEAR_S, DIFFUSER_S, SECOND_SENSOR_S = 5.0, 15.0, 3.0
+_LONGEST_DELAY = 2.5  # frames, either way
+_SWITCHES = 16
+_AVERAGED = 12
+
+_NOT_LIVE = Finding(
+    "not_live",
+    "The picture does not follow the LEDs. Check their supply, that camera.device is this "
+    "scanner's camera, and that no screen or recording has been put in its way.",
+)
+
+
+class _Found(Exception):
+    """Its arguments are findings that leave nothing more worth measuring."""
+
+
+def calibrate(config: Config, rig: LitCamera, progress: Callable[[Record], None]) -> Record:
+    """Changes `rig.optics` as it goes: the caller loads whichever calibration is on file after."""
+
+    def begin(step: str) -> None:
+        number = list(STEPS).index(step)
+        progress({"step": step, "text": STEPS[step], "done": number, "total": len(STEPS)})
+
+    started = time.monotonic()
+    record: Record = {"previous": _previous(config, rig), "findings": []}
+    try:
+        _try_sensors(rig, begin)
+        calibration = _measure(config, rig, begin, record)
+        save_calibration(config, calibration)
+    except _Found as found:
+        record["findings"] = [asdict(finding) for finding in found.args]
+    except OSError as error:
+        message = f"Cannot save the calibration: {error}. Make room; the old one is kept."
+        raise Unavailable("calibration_not_saved", message) from error
+    return {"ok": not record["findings"], "seconds": round(time.monotonic() - started, 1), **record}
+
+
+def _previous(config: Config, rig: LitCamera) -> Record:
+    try:
+        made_at = load_calibration(config, rig.board.info.serial).made_at
+    except Refused as refusal:
+        return {"status": refusal.reason}
+    return {"status": "calibrated", "made_at": made_at}
+
+
+def _try_sensors(rig: LitCamera, begin: Callable[[str], None]) -> None:
+    def wrong(closed: bool, reason: str, trouble: str) -> list[Finding]:
+        sensors = rig.board.sensors()
+        return [
+            Finding(reason, f"The {name} sensor {trouble}. Check its lever and its wire.", name)
+            for name, state in (("base", sensors.base), ("tip", sensors.tip))
+            if state != closed
+        ]
+
+    begin("clear")
+    if not rig.await_sensors(lambda closed: closed == 0, CLEAR_S):
+        raise _Found(*wrong(False, "stuck_sensor", "stays closed with nothing on it"))
+    begin("diffuser")
+    if not rig.await_sensors(lambda closed: closed > 0, DIFFUSER_S):
+        message = "Neither sensor closed. Have the diffuser ready, or try `fvdevice sensors`."
+        raise _Found(Finding("no_diffuser", message))
+    if not rig.await_sensors(lambda closed: closed == 2, SECOND_SENSOR_S):
+        raise _Found(*wrong(True, "dead_sensor", "stays open under the diffuser"))
+    rig.pause(0.5)  # for the hand to steady
+
+
+def _measure(
+    config: Config, rig: LitCamera, begin: Callable[[str], None], record: Record
+) -> Calibration:
+    before, sensors = rig.optics, rig.board.sensors()
+    assumed = Optics.assumed(config.camera)
+    rig.optics = replace(assumed, opens_s=-_LONGEST_DELAY * rig.period_s)
+
+    begin("dark")
+    dark = _average(rig, DARK)
+    level = _choose_level(rig, dark)
+    begin("delay")
+    opens_s, closes_s = _time_camera(rig, level, dark)
+    rig.optics = timed = replace(assumed, opens_s=opens_s, closes_s=closes_s)
+
+    begin("window")
+    flat = _average(rig, even_light(level)) - dark
+    single = grey(rig.shoot(even_light(level)).pixels) - dark
+    gamma = _gamma(rig, level, flat, dark)
+
+    begin("leds")
+    lights = []
+    for led in range(LEDS):
+        light = _average(rig, tuple(level * (other == led) for other in range(LEDS)), 2) - dark
+        lights.append(linear(np.asarray(cv2.blur(light, (5, 5))), gamma) + 1e-3)
+    if not diagnosis.adds_up(lights, linear(flat, gamma)):
+        raise _Found(_NOT_LIVE)
+    tip = diagnosis.direction(lights, range(ZONES))
+    optics = replace(timed, tip=tip)
+    area = diagnosis.lit_area(optics.small(flat))
+    optics = replace(optics, window=diagnosis.bounds(area))
+    profiles = [optics.means(optics.small(light), area, STRIPS) / level for light in lights]
+    pattern, _ = diagnosis.marks(flat)
+    record["profiles"] = np.round(profiles, 3).tolist()
+    shown = np.clip(128 + 2000 * (optics.small(pattern) - 1), 0, 255).astype(np.uint8)
+
+    # The shadow of a faulty LED would pass for dirt.
+    findings = diagnosis.faulty_leds(lights) or diagnosis.spoiled_window(flat, single)
+    findings += diagnosis.stray_light(dark)
+    if findings and diagnosis.is_finger(flat, tip):
+        message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
+        raise _Found(Finding("not_a_diffuser", message))
+    record["window_png"] = b64encode(png(shown)).decode()
+    if rig.board.sensors() != sensors:
+        raise _Found(Finding("diffuser_moved", "The diffuser moved. Keep it still, and try again."))
+    if findings:
+        raise _Found(*findings)
+
+    calibration = Calibration(
+        made_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        board_serial=rig.board.info.serial,
+        camera=camera_settings(config.camera),
+        tip=tip,
+        window=optics.window,
+        opens_s=opens_s,
+        closes_s=closes_s,
+        gamma=gamma,
+        profiles=np.maximum(profiles, 1e-4).tolist(),
+        dark_png=png((dark * DARK_SCALE).astype(np.uint16)),
+        pattern_png=png((np.clip(pattern, 0.8, 1.25) * PATTERN_SCALE).astype(np.uint16)),
+    )
+    begin("trial")
+    record["before"] = _trial(rig, before, level, dark)
+    record["after"] = _trial(rig, Optics.measured(calibration), level, dark)
+    return calibration
+
+
+def _average(rig: LitCamera, levels: Levels, count: int = _AVERAGED) -> Floats:
+    order = rig.light(levels)
+    frame = rig.collect(order)
+    total = grey(frame.pixels)
+    for _ in range(count - 1):
+        frame = rig.collect(order, after=frame)
+        total += grey(frame.pixels)
+    return total / count
+
+
+def _choose_level(rig: LitCamera, dark: Floats) -> int:
+    """An even light that is bright and does not clip."""
+    level = FIRST_LEVEL
+    for _ in range(5):
+        lit = _average(rig, even_light(level), 1)
+        if np.abs(lit - dark).max() < 1e-3 and dark.std() > 0:
+            message = "The camera sends one picture again and again. Replug it, or replace it."
+            raise _Found(Finding("frozen_camera", message))
+        peak, added = np.percentile(lit[::4, ::4], 99), np.percentile((lit - dark)[::4, ::4], 99)
+        room = 0.75 * CLIPPED - (peak - added)
+        factor = 0.4 if peak >= CLIPPED else room / max(added, 1)
+        better = int(np.clip(level * factor, 3, rig.board.info.max_level))
+        if 0.8 < factor < 1.2 or better == level:
+            break
+        level = better
+    if added < 20:  # a glowing screen and blinding daylight look alike from here
+        raise _Found(_NOT_LIVE, *diagnosis.stray_light(dark))
+    if peak >= CLIPPED:
+        message = "The lowest light clips the picture. Lower camera.exposure_us or camera.gain."
+        raise _Found(Finding("too_bright", message))
+    return level
+
+
+def _time_camera(rig: LitCamera, level: int, dark: Floats) -> tuple[float, float]:
+    """Switches the light at every phase of the camera's rhythm, and sees which frames notice."""
+    floor, near_s = dark.mean(), _LONGEST_DELAY * rig.period_s
+    span = _average(rig, even_light(level), 1).mean() - floor
+    start, switches, brightness = time.monotonic(), [], {}
+    for number in range(_SWITCHES):
+        held, order = rig.present, rig.light(even_light(level) if number % 2 else DARK)
+        if held.since + near_s < order.sent <= held.until:  # or a busy host let the light go out
+            switches.append(diagnosis.Switch(any(order.levels), order.sent, order.since))
+        due = start + (number + 1) * (2 * near_s + rig.period_s / _SWITCHES)
+        rig.pause(max(due - time.monotonic(), 1.8 * near_s))
+        for frame in rig.frames():
+            if frame.exposed_at not in brightness:
+                brightness[frame.exposed_at] = float((grey(frame.pixels).mean() - floor) / span)
+    bounds = diagnosis.exposure_span(switches, brightness, near_s)
+    if bounds is None:
+        raise _Found(_NOT_LIVE)
+    return bounds
+
+
+def _gamma(rig: LitCamera, level: int, flat: Floats, dark: Floats) -> float:
+    area, dim = diagnosis.lit_area(flat), round(level / 3)
+    ratio = (_average(rig, even_light(dim), 2) - dark)[area].mean() / flat[area].mean()
+    slope = math.log(max(ratio, 1e-3)) / math.log(dim / level)
+    if not 0.3 < slope < 1.5:
+        raise _Found(_NOT_LIVE)
+    return 1.0 if abs(slope - 1) < 0.05 else round(1 / slope, 2)
+
+
+def _trial(rig: LitCamera, optics: Optics, level: int, dark: Floats) -> Record:
+    """How well one correction exposes the diffuser, with what `optics` knows."""
+    levels, floor = even_light(level // 2), optics.small(dark)
+    view = optics.view(rig.shoot(levels).pixels, floor)
+    area = diagnosis.lit_area(view.light)
+    levels = correct(optics, levels, meter(optics, view, area), rig.board.info.max_level) or levels
+    lit = _average(rig, levels, 4)
+    zones = meter(optics, optics.view(lit.round().astype(np.uint8), floor), area).zones
+    picture = tip_to_right((lit - dark) / optics.pattern, optics.tip)
+    return {
+        "tip": optics.tip,
+        "window": [round(edge, 2) for edge in optics.window],
+        "exposure_ms": [round(optics.opens_s * 1000, 1), round(optics.closes_s * 1000, 1)],
+        "gamma": optics.gamma,
+        "levels": list(levels),
+        "zones": zones.round(1).tolist(),
+        "zone_error": round(float(np.abs(zones / TARGET - 1).max()), 3),
+        "marks": round(diagnosis.contrast(*diagnosis.marks(picture)), 4),
+    }

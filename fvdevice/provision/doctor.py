@@ -1,0 +1,174 @@
+"""Examines a unit, and gives a remedy for whatever is wrong. It takes nothing from a daemon."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from firmware_protocol.messages import FIRMWARE
+from fvdevice.api.client import Client
+from fvdevice.api.requests import Status
+from fvdevice.capture.calibration.file import load_calibration
+from fvdevice.config import Config, load_config
+from fvdevice.errors import Problem, Refused, Unavailable
+from fvdevice.hardware.serial_board import SerialBoard
+from fvdevice.provision import checks
+from fvdevice.provision.checks import Caution
+
+_START_S = 5.0
+_SITE_LAG_S = 10
+_TIMED_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    result: Literal["ok", "warning", "failed"]
+    reason: str | None
+    message: str
+
+
+def examine(path: Path | None, connect: Callable[[], Client]) -> Iterator[Finding]:
+    """`path` is the configuration's. Findings come as they are made."""
+    try:
+        config = load_config(path)
+    except Problem as problem:
+        yield Finding("configuration", "failed", problem.reason, problem.message)
+        return
+    yield Finding("configuration", "ok", None, f"Scanner {config.device}, door {config.door}.")
+    yield _find("permissions", lambda: checks.permissions(config))
+    yield _find("keys", lambda: checks.keys(config))
+    yield _find("store", lambda: checks.store(config))
+
+    unit = _Unit(config, connect)
+    for check in (unit.daemon, unit.ports, unit.camera, unit.board, unit.firmware):
+        yield _find(check.__name__, check)
+    yield _find("calibration", unit.calibration)
+
+
+def _find(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, "ok", None, check())
+    except Problem as problem:
+        result: Any = "warning" if isinstance(problem, Caution) else "failed"
+        return Finding(name, result, problem.reason, problem.message)
+    except OSError as error:
+        remedy = "Run as root, with sudo" if isinstance(error, PermissionError) else "Put it back"
+        return Finding(name, "failed", "file_error", f"{error}. {remedy}.")
+
+
+@dataclass
+class _Unit:
+    """Checks that build on each other, in order. Each says what it found, or raises a Problem."""
+
+    config: Config
+    connect: Callable[[], Client]
+    status: dict[str, Any] | None = None  # from a running daemon
+    serial: str | None = None
+    version: str | None = None
+
+    def daemon(self) -> str:
+        try:
+            status = self.status = self._ask()
+        except Unavailable as problem:
+            raise Caution(problem.reason, problem.message) from problem
+        if status["fault"] and not status["fault"].startswith(("camera_", "board_")):
+            raise Refused(status["fault"], status["message"] or "Not ready. Look at its log.")
+        if any(status[key] != getattr(self.config, key) for key in ("device", "door", "simulated")):
+            raise Refused("restart_needed", "It runs on an earlier configuration. Restart it.")
+        if "maintenance" in status["warnings"]:
+            raise Caution("maintenance", "A technician's task is running. It ends by itself.")
+        if status["site_stale_s"] is not None and status["site_stale_s"] > _SITE_LAG_S:
+            raise Caution(
+                "site_behind",
+                "It is not keeping up with the site, and will stop matching if that goes on. "
+                "See `fvdevice site status`.",
+            )
+        return f"Running, with {status['fingers']} fingers."
+
+    def ports(self) -> str:
+        return "The daemon is listening." if self.status else checks.ports(self.config)
+
+    def camera(self) -> str:
+        if self.status:
+            if "clean_window" in self.status["warnings"]:
+                raise Refused("clean_window", "Marks on the window show in every scan. Clean it.")
+            return self._from_daemon("camera")
+        if self.config.simulated:
+            return "Simulated: it exists only while the daemon runs."
+        from fvdevice.hardware.v4l2 import V4l2Camera  # OpenCV is slow to import
+
+        settings = self.config.camera
+        with closing(V4l2Camera(settings)) as camera:
+            first, *_, last = [camera.read().exposed_at for _ in range(_TIMED_FRAMES + 1)]
+        fps = _TIMED_FRAMES / max(last - first, 1e-3)
+        if fps < 0.8 * settings.fps:
+            raise Caution(
+                "camera_slow",
+                f"It gives {fps:.0f} frames a second, not {settings.fps}. Shorten "
+                "camera.exposure_us, or give it a USB port of its own.",
+            )
+        return f"{settings.width_px}x{settings.height_px} {settings.format}, {fps:.0f} a second."
+
+    def board(self) -> str:
+        if self.status:
+            self.serial, self.version = self.status["board_serial"], self.status["firmware"]
+            return self._from_daemon("board")
+        if self.config.simulated:
+            return "Simulated: it exists only while the daemon runs."
+        with closing(SerialBoard(self.config.board.port)) as board:
+            self.serial, self.version = board.info.serial, board.info.firmware
+            sensors = board.sensors()
+        if closed := [name for name in ("base", "tip") if getattr(sensors, name)]:
+            raise Refused(
+                "stuck_sensor",
+                f"A sensor is closed ({' and '.join(closed)}). If no finger is on the scanner, "
+                "free the switch or mend its wire.",
+            )
+        return f"Board {self.serial} answers."
+
+    def firmware(self) -> str:
+        if self.version is None:
+            if self.config.simulated:
+                return "Simulated."
+            raise Caution("not_checked", "Not known until the board answers.")
+        expected = ".".join(map(str, FIRMWARE))
+        if self.version != expected:
+            raise Caution(
+                "firmware_differs",
+                f"The board has {self.version}, and this release comes with {expected}. Stop the "
+                "service and run `fvdevice firmware flash`.",
+            )
+        return f"Version {expected}."
+
+    def calibration(self) -> str:
+        warnings = self.status["warnings"] if self.status else []
+        if found := [w.removeprefix("found_") for w in warnings if w.startswith("found_")]:
+            message = f"The last try found {', '.join(found)}. Mend that, and calibrate again."
+            raise Refused(found[0], message)
+        try:
+            return f"Made at {load_calibration(self.config, self.serial).made_at}."
+        except Refused as refusal:
+            # The defaults describe the simulator, and are only a guess at a real scanner.
+            if refusal.reason == "not_calibrated" and self.config.simulated:
+                raise Caution(refusal.reason, refusal.message) from refusal
+            raise
+
+    def _ask(self) -> dict[str, Any]:
+        """Gives a daemon that has only just started the time to open its hardware."""
+        client, deadline = self.connect(), time.monotonic() + _START_S
+        while True:
+            status = client.request(Status(), patience_s=3)
+            if status["board_serial"] or status["message"] or time.monotonic() > deadline:
+                return status
+            time.sleep(0.1)
+
+    def _from_daemon(self, part: str) -> str:
+        assert self.status
+        if (self.status["fault"] or "").startswith(part):
+            raise Unavailable(self.status["fault"], self.status["message"])
+        if not self.status["board_serial"]:
+            raise Caution("not_checked", "Not known until the daemon's other fault is mended.")
+        return "Working, says the daemon."

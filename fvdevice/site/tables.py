@@ -1,0 +1,185 @@
+"""The site's people in PostgreSQL: a sealed row each, and a sealed head that vouches for them all.
+
+A seal shows that a row is real, but not that it is the latest, or that none is missing. The head
+shows that: it holds the XOR of every row's mark. Marks are random and never leave a seal, so
+whoever deletes a row or puts an old one back cannot make the sum come out.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from operator import xor
+
+from msgspec import Struct
+
+from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.people.records import Entry, Record, batches
+from fvdevice.site.link import BULK_PATIENCE_S, PATIENCE_S, Link, no_site
+from fvdevice.site.membership import Membership
+from fvdevice.store.sealing import BrokenSeal, Sealer
+
+FORMAT = 1
+
+_TABLES = """
+    CREATE SCHEMA IF NOT EXISTS fvdevice;
+    CREATE TABLE fvdevice.site (
+        format integer PRIMARY KEY, head bytea NOT NULL, alarms bigint NOT NULL DEFAULT 0
+    );
+    CREATE TABLE fvdevice.people (
+        user_id text PRIMARY KEY, revision bigint NOT NULL, entry bytea NOT NULL, samples bytea,
+        doubted boolean NOT NULL DEFAULT false
+    );
+    ALTER TABLE fvdevice.people ALTER samples SET STORAGE EXTERNAL;
+    CREATE INDEX ON fvdevice.people (revision);
+    CREATE TABLE fvdevice.units (
+        id text PRIMARY KEY, name text NOT NULL, seen timestamptz NOT NULL, last_event text
+    );
+    CREATE TABLE fvdevice.audit (
+        id text PRIMARY KEY, time double precision NOT NULL, kind text NOT NULL,
+        actor text NOT NULL, user_id text, why text NOT NULL, detail json NOT NULL,
+        device text NOT NULL, expires timestamptz NOT NULL
+    );
+    CREATE INDEX ON fvdevice.audit (time, id);
+    CREATE INDEX ON fvdevice.audit (expires);
+"""
+
+log = logging.getLogger(__name__)
+
+
+class Head(Struct, frozen=True):
+    revision: int
+    digest: bytes
+
+
+def digest(entries: Iterable[Entry], start: bytes = b"") -> bytes:
+    marks = (int.from_bytes(entry.mark) for entry in entries)
+    return reduce(xor, marks, int.from_bytes(start)).to_bytes(16)
+
+
+@dataclass(frozen=True)
+class View:
+    """The database at one instant."""
+
+    head: Head
+    alarms: int
+    entries: Mapping[str, Entry]  # those that are authentic
+    doubted: set[str]  # users whose samples some unit could not open
+
+    @property
+    def whole(self) -> bool:
+        return digest(self.entries.values()) == self.head.digest
+
+
+class Tables:
+    def __init__(self, link: Link, membership: Membership) -> None:
+        self._link = link
+        self._address = membership.address
+        self._sealer = Sealer(membership.key)
+        self._forged: set[str] = set()
+
+    def create(self) -> None:
+        with self._link.transaction():
+            [(exists, encoding)] = self._link.run(
+                "SELECT to_regclass('fvdevice.site'), current_setting('server_encoding')"
+            )
+            if exists:
+                raise Refused(
+                    "site_exists", f"{self._address} holds a site. Use `fvdevice site join`."
+                )
+            if encoding != "UTF8":
+                raise BadInput(
+                    "bad_encoding",
+                    "Names need a database in UTF-8. Make it with `createdb -E UTF8 -T template0`.",
+                )
+            self._link.run(_TABLES)
+            head = self._sealer.seal(Head(0, digest([])), "site head")
+            self._link.run("INSERT INTO fvdevice.site VALUES (%s, %s)", [FORMAT, head])
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Writers take turns, and so revisions are committed in the order of their numbers."""
+        with self._link.transaction():
+            self._link.run("SELECT FROM fvdevice.site FOR UPDATE")
+            yield
+
+    def view(self, after: int | None = None) -> View:
+        """Everyone, or those who changed after that revision. One statement is one snapshot."""
+        rows = self._link.run(
+            "SELECT format, head, alarms, user_id, entry, doubted"
+            " FROM fvdevice.site LEFT JOIN fvdevice.people ON %s OR revision > %s",
+            [after is None, after or 0],
+            BULK_PATIENCE_S if after is None else PATIENCE_S,
+        )
+        if not rows:
+            raise no_site(self._address)
+        version, head, alarms = rows[0][:3]
+        if version > FORMAT:
+            raise Unavailable("site_newer", "The site has a newer format. Upgrade fvdevice.")
+        entries = {row[3]: entry for row in rows if (entry := self._open_entry(*row[3:5]))}
+        return View(self._open_head(head), alarms, entries, {row[3] for row in rows if row[5]})
+
+    def _open_head(self, sealed: bytes) -> Head:
+        try:
+            return self._sealer.open(sealed, Head, "site head")
+        except BrokenSeal:
+            raise Unavailable(
+                "site_key",
+                f"The site key does not fit {self._address}. Use the key that `site init` wrote; "
+                "if this is that key, the database was altered: restore a dump of it.",
+            ) from None
+
+    def _open_entry(self, user: str | None, sealed: bytes) -> Entry | None:
+        if user is None:
+            return None
+        try:
+            return self._sealer.open(sealed, Entry, "site entry", user)
+        except BrokenSeal:
+            if user not in self._forged:
+                log.warning("The site's row for %r is forged or damaged, and is ignored", user)
+            self._forged.add(user)
+            return None
+
+    def fetch(self, entries: Iterable[Entry]) -> list[Record]:
+        """Leaves out any that has changed since, or was altered."""
+        wanted = {entry.user: entry for entry in entries}
+        records = [Record(entry) for entry in wanted.values() if not entry.fingers]
+        users = [user for user, entry in wanted.items() if entry.fingers]
+        query = "SELECT user_id, samples FROM fvdevice.people WHERE user_id = ANY(%s)"
+        for user, sealed in self._link.run(query, [users], BULK_PATIENCE_S) if users else ():
+            try:
+                records.append(self._sealer.open(sealed, Record, "site", user, wanted[user].mark))
+            except BrokenSeal:
+                continue
+        return records
+
+    def publish(self, records: Iterable[Record], head: Head) -> None:
+        """Call it inside `locked()`."""
+        seal = self._sealer.seal
+        for batch in batches(records):
+            users = [record.entry.user for record in batch]
+            entries = [seal(r.entry, "site entry", r.entry.user) for r in batch]
+            samples = [
+                seal(r, "site", r.entry.user, r.entry.mark) if r.samples else None for r in batch
+            ]
+            self._link.run(
+                "INSERT INTO fvdevice.people (revision, user_id, entry, samples)"
+                " SELECT %s, * FROM unnest(%s::text[], %b::bytea[], %b::bytea[])"
+                " ON CONFLICT (user_id) DO UPDATE SET revision = excluded.revision,"
+                " entry = excluded.entry, samples = excluded.samples, doubted = false",
+                [head.revision, users, entries, samples if any(samples) else None],
+                BULK_PATIENCE_S,
+            )
+        self._link.run("UPDATE fvdevice.site SET head = %s", [seal(head, "site head")])
+
+    def raise_alarm(self) -> None:
+        """Asks every unit to compare the database with its own copy."""
+        self._link.run("UPDATE fvdevice.site SET alarms = alarms + 1")
+
+    def doubt(self, users: list[str]) -> None:
+        """Asks whoever holds these users' samples to write them again."""
+        with self.locked():
+            query = "UPDATE fvdevice.people SET doubted = true WHERE user_id = ANY(%s)"
+            if self._link.run(f"{query} AND NOT doubted RETURNING 1", [users]):
+                self.raise_alarm()
