@@ -2,15 +2,17 @@
 
 from typing import ClassVar, Literal
 
+from fvdevice.reasons import Reason
+
 
 class Problem(Exception):
     """`reason` is a stable word for programs; the message tells a person what to do next."""
 
     exit_status: ClassVar[Literal[1, 2, 3]]
 
-    def __init__(self, reason: str, message: str) -> None:
+    def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(reason, message)
-        self.reason = reason
+        self.reason: Reason = reason
         self.message = message
 
     def __str__(self) -> str:

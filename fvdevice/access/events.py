@@ -1,9 +1,10 @@
 """What the scanner thread reports. These values are all that crosses to the service thread."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from fvdevice.errors import Problem
+from fvdevice.reasons import Fault, HealthWarning
 from fvdevice.vein.sample import Poor, Sample
 
 
@@ -13,14 +14,14 @@ class HardwareUp:
 
     board_serial: str
     firmware: str
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[HealthWarning, ...] = ()
 
 
 @dataclass(frozen=True)
 class HardwareDown:
     """The LEDs are dark, and any scan or task under way is over."""
 
-    reason: str
+    reason: Fault
     message: str
 
 
@@ -55,13 +56,13 @@ class Scanned:
 @dataclass(frozen=True)
 class TaskProgress:
     job: int
-    data: dict[str, Any]
+    data: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class TaskEnded:
     job: int
-    result: dict[str, Any] | Problem
+    result: Mapping[str, object] | Problem
 
 
 ScannerEvent = HardwareUp | HardwareDown | Position | Seated | Scanned | TaskProgress | TaskEnded

@@ -1,24 +1,29 @@
 """A client of the daemon: asks it things, and listens to what it publishes."""
 
+import math
 import secrets
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import msgspec
 import zmq
 
 from fvdevice.api.addresses import bad_address, endpoint
 from fvdevice.api.keys import ClientKey, read_key
-from fvdevice.api.messages import LIFE_MS, Done, Failed, Progress, Working, now_ms
-from fvdevice.api.requests import MAX_FRAME_BYTES, Request
+from fvdevice.api.messages import LIFE_MS, Done, Failed, Progress, Reply, Working, now_ms
+from fvdevice.api.requests import MAX_FRAME_BYTES, Cancel, P, R, Request
 from fvdevice.config import Config, SocketsConfig
-from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.errors import BadInput, Problem, Refused, Unavailable
+from fvdevice.reasons import Failure
 
 _REPLIES = msgspec.json.Decoder(Working | Progress | Done | Failed)
 _PROBLEMS = {kind.exit_status: kind for kind in (Refused, BadInput, Unavailable)}
+_CANCEL = Cancel(id=secrets.token_hex(8))
+_GLANCE_S = 0.02
 _RECONNECT_MS = 20
 _LONGEST_LOOK_MS = 250
 _CONNECTION_TRIES = 5  # enough to bridge the moment in which a revocation renews the sockets
@@ -38,44 +43,45 @@ class Client:
 
     def request(
         self,
-        request: Request,
-        on_progress: Callable[[dict[str, Any]], object] = lambda _: None,
+        request: Request[P, R],
+        on_progress: Callable[[P], object] = lambda _: None,
         *,
         patience_s: float = 10.0,
-    ) -> dict[str, Any]:
+        cancel: threading.Event | None = None,
+    ) -> R:
         """Returns the result, or raises a Problem. `patience_s` bounds the daemon's silence.
 
-        Each request has a connection to itself. So none is delivered late to a daemon that has
-        restarted, and leaving early, by an exception or by dying, cancels it.
+        Each request has a connection to itself, so none is delivered late to a daemon that has
+        restarted. Leaving early cancels it, unless it is too late. To know which, set `cancel`
+        instead: this then raises Refused (`cancelled`), or returns the result after all.
         """
         request = msgspec.structs.replace(request, id=request.id or secrets.token_hex(8))
-        with self._socket(zmq.DEALER) as socket, closing(_Link(socket)) as link:
+        with self._socket(zmq.DEALER) as socket, closing(_Link(socket, cancel)) as link:
             self._connect(socket, self._sockets.requests)
-            data, size = msgspec.json.encode(request), MAX_FRAME_BYTES // 2  # CURVE adds to it
-            socket.send_multipart([data[at : at + size] for at in range(0, len(data), size)])
-            while True:
-                match self._next_reply(link, patience_s):
+            link.send(request)
+            while isinstance(heard := link.wait(patience_s), Reply):
+                match heard:
                     case Progress(data=progress):
                         on_progress(progress)
                     case Done(data=result):
-                        return result
+                        return cast(R, result)
                     case Failed(status=status, reason=reason, message=message):
-                        raise _PROBLEMS[status](reason, message)
+                        raise _PROBLEMS[status](cast(Failure, reason), message)
+        raise self._no_reply(heard, request.is_change)
 
-    def _next_reply(self, link: "_Link", patience_s: float) -> object:
-        heard = link.wait(patience_s)
-        if isinstance(heard, bytes):
-            return _REPLIES.decode(heard)
-        if heard == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+    def _no_reply(self, event: int | None, is_change: bool) -> Problem:
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             message = f"The daemon does not list the key {self._key_path}. See `fvdevice keys`."
-            raise Refused("key_refused", message)
-        if heard == zmq.EVENT_CONNECT_RETRIED:
+            return Refused("key_refused", message)
+        if event == zmq.EVENT_CONNECT_RETRIED:
             trouble = "is not running. Start it with `fvdevice run` or `systemctl start fvdevice`"
-        elif heard is None:
+        elif event is None:
             trouble = "does not answer. Look at its log"
         else:
             trouble = f"hung up. Try again, and check that {self._key_path} was made for it"
-        raise Unavailable("no_daemon", f"The daemon at {self._sockets.requests} {trouble}.")
+        if is_change and event != zmq.EVENT_CONNECT_RETRIED:
+            trouble += ". The change may have been made all the same: see `fvdevice audit`"
+        return Unavailable("no_daemon", f"The daemon at {self._sockets.requests} {trouble}.")
 
     def listen(self, feed: Literal["verdicts", "prompts"]) -> "Subscription":
         def subscribe() -> zmq.Socket[bytes]:
@@ -107,19 +113,32 @@ class Client:
 class _Link:
     """A request's socket, watched so that a refusal or an absent daemon is known at once."""
 
-    def __init__(self, socket: zmq.Socket[bytes]) -> None:
+    def __init__(self, socket: zmq.Socket[bytes], cancel: threading.Event | None) -> None:
         self._socket = socket
+        self._cancel = cancel
         self._tries = 0
         self._monitor = socket.get_monitor_socket(
             zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_DISCONNECTED,
             f"inproc://monitor-{secrets.token_hex(8)}",
         )
 
-    def wait(self, patience_s: float) -> bytes | int | None:
+    def send(self, request: Request[Any, Any]) -> None:
+        data, size = msgspec.json.encode(request), MAX_FRAME_BYTES // 2  # CURVE adds to it
+        self._socket.send_multipart([data[at : at + size] for at in range(0, len(data), size)])
+
+    def wait(self, patience_s: float) -> Reply | int | None:
         """A reply, or the event that ends all hope of one, or None after silence."""
-        while zmq.select([self._socket, self._monitor], [], [], patience_s)[0]:
+        for _ in range(math.ceil(patience_s / _GLANCE_S)):
+            if self._cancel and self._cancel.is_set():
+                self._cancel = None
+                self.send(_CANCEL)
+            if not zmq.select([self._socket, self._monitor], [], [], _GLANCE_S)[0]:
+                continue
             if self._socket.poll(0):
-                return self._socket.recv()
+                reply: Reply = _REPLIES.decode(self._socket.recv())
+                if reply.id != _CANCEL.id:
+                    return reply
+                continue
             # Not pyzmq's parser, which imports asyncio and adds a fifth to `fvdevice status`.
             event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             self._tries += 1

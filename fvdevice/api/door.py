@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-import msgspec
-
 from fvdevice.api.client import Client
-from fvdevice.api.messages import ClockReading, Health, Verdict, now_ms
+from fvdevice.api.messages import Health, Verdict, now_ms
 from fvdevice.api.requests import Clock
-from fvdevice.api.rule import DoorRule
+from fvdevice.api.rule import DoorRule, RulingReason
 from fvdevice.errors import Problem
 
 _ASK_EVERY_MS = 5000
@@ -39,7 +37,7 @@ class Ignored:
 @dataclass(frozen=True)
 class Decision:
     unlock: bool
-    reason: str
+    reason: RulingReason
     verdict: Verdict
     deadline_ms: int  # on `now_ms`; after it, an unlock must not be acted on
 
@@ -103,7 +101,7 @@ class Door:
             reading = self._client.request(Clock(), patience_s=0.5)
         except Problem:
             return False  # the next message brings the next try
-        self._rule.synchronise(msgspec.convert(reading, ClockReading), self._asked_ms)
+        self._rule.synchronise(reading, self._asked_ms)
         return True
 
     def close(self) -> None:

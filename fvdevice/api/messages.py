@@ -1,9 +1,11 @@
 """What the daemon says: the messages that it publishes, and its replies."""
 
 import time
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from fvdevice.reasons import Failure, Fault, HealthWarning, Hint, VerdictReason
 
 VERSION = 1
 LIFE_MS = 2000
@@ -28,6 +30,12 @@ Show = Literal[
 ]
 
 
+def _known(words: object) -> Meta:
+    """Lists this release's words in the schema. A reader takes any, as a later release may add."""
+    choices = [{"enum": sorted(get_args(words))}, {"description": "From a later release"}]
+    return Meta(extra_json_schema={"anyOf": choices})
+
+
 def now_ms() -> int:
     """The clock of all expiries. Nobody can set it, and it runs on while the machine sleeps."""
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME) // 1_000_000
@@ -50,7 +58,7 @@ class Verdict(Message, frozen=True, kw_only=True, tag="verdict"):
     """The answer to one placement. Only a match names a user."""
 
     outcome: Outcome
-    reason: str
+    reason: Annotated[str, _known(VerdictReason)]
     user: str | None = None
     finger: str | None = None
     card: int | None = None
@@ -60,8 +68,8 @@ class Verdict(Message, frozen=True, kw_only=True, tag="verdict"):
 
 class Health(Message, frozen=True, kw_only=True, tag="health"):
     ready: bool
-    fault: str | None = None
-    warnings: tuple[str, ...] = ()
+    fault: Annotated[str, _known(Fault)] | None = None
+    warnings: tuple[Annotated[str, _known(HealthWarning)], ...] = ()
     site_stale_s: float | None = None
 
 
@@ -72,17 +80,11 @@ class Prompt(Message, frozen=True, kw_only=True, tag="prompt"):
     base: bool = False
     tip: bool = False
     placement: int = 0  # the last one that was answered
-    hint: str | None = None  # with try_again and sample_refused
+    hint: Annotated[str, _known(Hint)] | None = None  # with try_again and sample_refused
     name: str | None = None  # whom to welcome, or who is being enrolled
     wait_s: int = 0
     samples_taken: int = 0
     samples_needed: int = 0  # above 0 during an enrolment
-
-
-class ClockReading(Struct, frozen=True):
-    run: str
-    seq: int  # of the last message on the verdict socket
-    at_ms: int
 
 
 class Reply(Struct, frozen=True, tag_field="type"):
@@ -94,14 +96,14 @@ class Working(Reply, frozen=True, tag="working"):
 
 
 class Progress(Reply, frozen=True, tag="progress"):
-    data: dict[str, Any]
+    data: Any  # of the type that the request declares
 
 
 class Done(Reply, frozen=True, tag="done"):
-    data: dict[str, Any]
+    data: Any  # of the type that the request declares
 
 
 class Failed(Reply, frozen=True, tag="failed"):
     status: Literal[1, 2, 3]  # as the command line's exit status
-    reason: str
+    reason: Annotated[str, _known(Failure)]
     message: str

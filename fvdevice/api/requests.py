@@ -1,12 +1,14 @@
-"""What a client may ask, and which roles may ask it."""
+"""What a client may ask, which roles may ask it, and what it is told in return."""
 
 from datetime import date
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Generic, TypeVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
+from fvdevice.api import results
 from fvdevice.api.keys import ROLES, Role
 from fvdevice.api.names import clean_finger, clean_name
+from fvdevice.api.results import Nothing
 from fvdevice.config import Tip
 from fvdevice.errors import BadInput
 
@@ -19,12 +21,20 @@ MAX_IMAGES = 6
 MAX_IMAGES_BYTES = 48_000_000  # what fits in a request as Base64
 
 Why = Annotated[str, Meta(max_length=500)]
+P = TypeVar("P")
+R = TypeVar("R")
 
 
-class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="type"):
-    """`id` is the client's to choose. Replies repeat it, and so does a verification's verdict."""
+class Request(
+    Struct, Generic[P, R], frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="type"
+):
+    """`P` is the type of its progress, and `R` that of its result.
+
+    `id` is the client's to choose. Replies repeat it, and so does a verification's verdict.
+    """
 
     roles: ClassVar[tuple[Role, ...]] = ("admin",)
+    is_change: ClassVar[bool] = False
     id: Annotated[str, Meta(max_length=64)] = ""
 
     def __post_init__(self) -> None:
@@ -33,17 +43,23 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag
                 structs.force_setattr(self, field, clean(value))
 
 
-class Status(Request, frozen=True, tag="status"):
+class Status(Request[Nothing, results.DaemonStatus], frozen=True, tag="status"):
     roles = ROLES
 
 
-class Clock(Request, frozen=True, tag="clock"):
-    """Asks for a `ClockReading`, which the door's rule needs."""
+class Clock(Request[Nothing, results.ClockReading], frozen=True, tag="clock"):
+    """Asks for the device's monotonic time, which the door's rule needs."""
 
     roles = ROLES
 
 
-class Verify(Request, frozen=True, tag="verify"):
+class Cancel(Request[Nothing, Nothing], frozen=True, tag="cancel"):
+    """Calls off what was asked on this connection, whose own reply then says how it ended."""
+
+    roles = ROLES
+
+
+class Verify(Request[results.VerifyProgress, results.Verified], frozen=True, tag="verify"):
     """Compares the next placement with one user only."""
 
     roles = ("door", "admin")
@@ -51,9 +67,10 @@ class Verify(Request, frozen=True, tag="verify"):
     seconds: Annotated[float, Meta(gt=0, le=60)] = 15.0
 
 
-class Enroll(Request, frozen=True, tag="enroll"):
+class Enroll(Request[results.EnrolProgress, results.Enrolled], frozen=True, tag="enroll"):
     """Enrols a finger from `images`, the contents of picture files, or else at the scanner."""
 
+    is_change = True
     user: str
     finger: str
     images: tuple[bytes, ...] = ()
@@ -63,27 +80,38 @@ class Enroll(Request, frozen=True, tag="enroll"):
     replace: bool = False
     why: Why = ""
     seconds: Annotated[float, Meta(gt=0, le=600)] = 90.0
+    image_names: tuple[Annotated[str, Meta(max_length=4096)], ...] = ()  # for messages
+    revive: bool = True  # whether a person or finger that was removed may be enrolled anew
+    version: Annotated[str, Meta(max_length=64)] | None = None  # from `look_up`
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_image_sizes([len(image) for image in self.images])
 
 
-class ListUsers(Request, frozen=True, tag="list_users"):
+class LookUp(Request[Nothing, results.IdInUse], frozen=True, tag="look_up"):
+    """Asks whose an id is, before enrolling under it."""
+
+    user: str
+
+
+class ListUsers(Request[Nothing, results.Users], frozen=True, tag="list_users"):
     pass
 
 
-class RemoveUser(Request, frozen=True, tag="remove_user"):
+class RemoveUser(Request[Nothing, results.Removed], frozen=True, tag="remove_user"):
     """Removes one finger, or else the whole person."""
 
+    is_change = True
     user: str
     finger: str | None = None
     why: Why = ""
 
 
-class UpdateUser(Request, frozen=True, tag="update_user"):
+class UpdateUser(Request[Nothing, results.Updated], frozen=True, tag="update_user"):
     """Sets the fields that are given. Null clears one."""
 
+    is_change = True
     user: str
     name: str | UnsetType | None = UNSET
     enabled: bool | UnsetType = UNSET
@@ -92,7 +120,20 @@ class UpdateUser(Request, frozen=True, tag="update_user"):
     why: Why = ""
 
 
-class Maintenance(Request, frozen=True, kw_only=True):
+class ReadWallClock(Request[Nothing, results.WallClock], frozen=True, tag="read_wall_clock"):
+    """Asks for the date and time, and whether the daemon believes them."""
+
+    roles = ("technician", "admin")
+
+
+class ConfirmWallClock(Request[Nothing, results.WallClock], frozen=True, tag="confirm_wall_clock"):
+    """Vouches that the date and time are right, whatever the scanner has seen before."""
+
+    is_change = True
+    why: Why = ""
+
+
+class Maintenance(Request[P, R], frozen=True, kw_only=True):
     """A technician's task. Each sets its own tag, and the default and range of its deadline."""
 
     roles = ("technician", "admin")

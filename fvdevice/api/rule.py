@@ -9,20 +9,34 @@ on gives an upper bound on the device's time to hold each expiry against.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import msgspec
 
-from fvdevice.api.messages import LIFE_MS, VERSION, ClockReading, Health, Verdict
+from fvdevice.api.messages import LIFE_MS, VERSION, Health, Outcome, Verdict
+from fvdevice.api.results import ClockReading
 
 _MESSAGES = msgspec.json.Decoder(Verdict | Health)
 _DRIFT = 1000  # the device's clock may gain one part in this many on the door's
 _ROUNDING_MS = 5
 
+RulingReason = Literal[
+    "malformed",
+    "unknown_run",
+    "repeat",
+    "other_door",
+    "simulated",
+    "expired",
+    "clock_slipped",
+    "health",
+    Outcome,
+]
+
 
 @dataclass(frozen=True)
 class Ruling:
     unlock: bool
-    reason: str
+    reason: RulingReason
     message: Verdict | Health | None = None
     missed: int = 0  # messages lost just before this one
     life_ms: int = 0  # how much longer an unlock may be acted on
@@ -41,10 +55,10 @@ class DoorRule:
         self._alive_until_ms = -1
 
     def synchronise(self, reading: ClockReading, asked_ms: int) -> None:
-        if reading.run != self._run:
+        if reading["run"] != self._run:
             # What was published before now may have been used before this door restarted.
-            self._run, self._used_seq, self._alive_until_ms = reading.run, reading.seq, -1
-        self._asked_ms, self._device_ms = asked_ms, reading.at_ms
+            self._run, self._used_seq, self._alive_until_ms = reading["run"], reading["seq"], -1
+        self._asked_ms, self._device_ms = asked_ms, reading["at_ms"]
 
     def alive(self, now_ms: int) -> bool:
         """Whether the last message heard is still fresh. A quiet device sends two a second."""
@@ -69,7 +83,7 @@ class DoorRule:
             return Ruling(False, objection, message, missed)
         return Ruling(True, "match", message, missed, life_ms)
 
-    def _objection(self, message: Verdict | Health, life_ms: int) -> str | None:
+    def _objection(self, message: Verdict | Health, life_ms: int) -> RulingReason | None:
         if message.door != self._door:
             return "other_door"
         if message.simulated and not self._accept_simulated:

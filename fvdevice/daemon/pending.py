@@ -12,6 +12,7 @@ from fvdevice.access.events import TaskEnded
 from fvdevice.access.state import Enrolling, Job, Maintaining, Verifying
 from fvdevice.api.messages import Progress, Working
 from fvdevice.api.requests import Enroll, Maintenance, Verify
+from fvdevice.api.simulation import SimAction
 from fvdevice.daemon.people_admin import Errand, PeopleAdmin
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
@@ -57,6 +58,9 @@ class PendingRequests:
             job, seconds = Maintaining(number), request.seconds + _TASK_GRACE_S
         elif isinstance(request, Enroll) and not request.images:
             job, seconds = Enrolling(number, request.user), request.seconds
+        elif isinstance(request, SimAction):
+            self.hand_over(number, lambda: self.simulate(request))
+            seconds = math.inf
         else:
             assert isinstance(request, Errand)
             self.hand_over(number, lambda: self._admin.handle(request, actor))

@@ -13,6 +13,7 @@ from fvdevice.access.events import ScannerEvent
 from fvdevice.access.lockout import Lockout
 from fvdevice.access.matcher import warm_up
 from fvdevice.access.state import State
+from fvdevice.api.simulation import SimAction, SimStatus
 from fvdevice.capture.scanner import Scanner
 from fvdevice.config import Config
 from fvdevice.daemon.health import HealthMonitor
@@ -57,7 +58,10 @@ def sole_daemon(config: Config) -> Iterator[None]:
 
 
 def run_daemon(
-    config: Config, open_camera: Callable[[], Camera], open_board: Callable[[], Board]
+    config: Config,
+    open_camera: Callable[[], Camera],
+    open_board: Callable[[], Board],
+    simulate: Callable[[SimAction], SimStatus] | None = None,
 ) -> None:
     """Call it on the main thread, inside `sole_daemon`."""
     forbid_core_dumps()
@@ -78,6 +82,7 @@ def run_daemon(
         server = parts.enter_context(closing(Server(config, inbox.fd)))
         admin = PeopleAdmin(store, directory, identifier)
         pending = parts.enter_context(closing(PendingRequests(server, store, admin, inbox.put)))
+        pending.simulate = simulate
         # No clock can be trusted across a restart, so a wait that was under way starts over.
         lockout = Lockout(config.lockout, int(store.recall(FAILURES) or 0), time.monotonic())
         publisher = Publisher(server, store, metrics)

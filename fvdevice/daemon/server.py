@@ -17,7 +17,6 @@ from fvdevice.api.maintenance import Task
 from fvdevice.api.messages import (
     LIFE_MS,
     VERSION,
-    ClockReading,
     Done,
     Failed,
     Message,
@@ -25,13 +24,17 @@ from fvdevice.api.messages import (
     Reply,
     now_ms,
 )
+from fvdevice.api.results import ClockReading
+from fvdevice.api.simulation import SimAction
 from fvdevice.config import Config
 from fvdevice.daemon.authenticator import Authenticator
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 
 AnyRequest = (
-    rq.Status | rq.Clock | rq.Verify | rq.Enroll | rq.ListUsers | rq.RemoveUser | rq.UpdateUser
-) | Task
+    (rq.Status | rq.Clock | rq.Verify | rq.Enroll | rq.ListUsers | rq.RemoveUser | rq.UpdateUser)
+    | Task
+    | SimAction
+)
 M = TypeVar("M", bound=Message)
 
 _DECODER = msgspec.json.Decoder(AnyRequest)
@@ -185,7 +188,7 @@ class Server:
             self.send(caller, Done(caller.request_id, result))
 
     def clock(self) -> ClockReading:
-        return ClockReading(self._run, self._sent["verdicts"], now_ms())
+        return {"run": self._run, "seq": self._sent["verdicts"], "at_ms": now_ms()}
 
     def publish(self, kind: type[M], at_ms: int, **fields: Any) -> M:
         """Prompts go to the prompt socket; verdicts and health to the verdict socket."""

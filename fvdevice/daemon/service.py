@@ -5,8 +5,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import structs
-
 from fvdevice.access.enrolment import next_sample_hint
 from fvdevice.access.events import HardwareDown, HardwareUp, ScannerEvent, TaskEnded, TaskProgress
 from fvdevice.access.machine import step
@@ -80,7 +78,7 @@ class Service:
         if isinstance(request, Status):
             self.server.answer(caller, self.health.status(self.state, time.monotonic()))
         elif isinstance(request, Clock):
-            self.server.answer(caller, structs.asdict(self.server.clock()))
+            self.server.answer(caller, dict(self.server.clock()))
         else:
             try:
                 job = self.pending.accept(caller, request, time.monotonic())

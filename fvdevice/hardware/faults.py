@@ -1,10 +1,13 @@
 """The one exception that a camera or a board raises."""
 
 from fvdevice.errors import Unavailable
+from fvdevice.reasons import BoardFault, CameraFault
 
 
 class HardwareFault(Unavailable):
-    """The device can no longer be trusted: close it, and open it afresh.
+    """The device can no longer be trusted: close it, and open it afresh."""
 
-    `reason` begins with `camera_` or `board_`; docs/hardware.md lists them all.
-    """
+    reason: CameraFault | BoardFault
+
+    def __init__(self, reason: CameraFault | BoardFault, message: str) -> None:
+        super().__init__(reason, message)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fvdevice.api.messages import LIFE_MS, ClockReading, Health, Prompt, Verdict
+from fvdevice.api.messages import LIFE_MS, Health, Prompt, Verdict
+from fvdevice.api.results import ClockReading
 from fvdevice.api.rule import DoorRule
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,7 +20,7 @@ def test_vector(case):
     rule = DoorRule(case["door"], accept_simulated=case["accept_simulated"])
     for step in case["steps"]:
         if "clock" in step:
-            rule.synchronise(ClockReading(**step["clock"]), step["asked_ms"])
+            rule.synchronise(step["clock"], step["asked_ms"])
         elif "alive" in step:
             assert rule.alive(step["now_ms"]) == step["alive"]
         else:
@@ -31,7 +32,7 @@ def test_vector(case):
 @given(st.binary() | st.just(b"[" * 100_000) | st.just(b'{"x":' * 100_000))
 def test_noise_never_unlocks(data):
     rule = DoorRule("front")
-    rule.synchronise(ClockReading("A", 0, 0), 0)
+    rule.synchronise(ClockReading(run="A", seq=0, at_ms=0), 0)
     assert rule.judge(data, 0).reason == "malformed"
 
 
@@ -43,7 +44,7 @@ def test_noise_never_unlocks(data):
 def test_whatever_the_delays_an_unlock_is_fresh_and_single(offset, question_took, deliveries):
     """Verdict n is made n seconds in, on a device whose clock is `offset` ahead."""
     rule = DoorRule("front")
-    rule.synchronise(ClockReading("A", 0, offset + question_took), 0)
+    rule.synchronise(ClockReading(run="A", seq=0, at_ms=offset + question_took), 0)
     now, unlocked = question_took, []
     for seq, delay in deliveries:
         now = max(now, seq * 1000) + delay
