@@ -16,6 +16,14 @@ def write_durably(path: Path, data: bytes, mode: int = 0o600) -> None:
     sync(path.parent)
 
 
+def open_private(path: Path) -> int:
+    """Opens or makes a file, for its folder's owner: root may be acting for the service."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    if os.geteuid() == 0 and os.fstat(descriptor).st_uid != (folder := path.parent.stat()).st_uid:
+        os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    return descriptor
+
+
 def sync(path: Path) -> None:
     """Waits until a file's contents, or a folder's names, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -186,7 +186,6 @@ LocalFailure = Literal[
     "blank",
     "camera_slow",
     "cannot_listen",
-    "daemon_unavailable",
     "disk_low",
     "duplicates",
     "exists",

@@ -6,6 +6,7 @@ false. The field's declared type decides what the text means.
 
 import difflib
 import math
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -112,6 +113,9 @@ class _Setting(msgspec.Struct, frozen=True):
             number = float(text)
         except ValueError:
             number = math.nan
+        if whole and re.fullmatch(r"[1-9]\d{0,2}\.000", text):
+            meanings = f"{text[:-4]} or {text.replace('.', '')}"
+            self.refuse(f"cannot be {text!r}, which may mean {meanings}. Write it without the dot.")
         assert kind.ge is not None and kind.le is not None, "every number has a range"
         if not kind.ge <= number <= kind.le or (whole and not number.is_integer()):
             wanted = f"a {'whole ' * whole}number from {kind.ge} to {kind.le}"

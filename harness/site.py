@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from fvdevice.site import joining
 from fvdevice.site.address import parse_address
 from fvdevice.site.follower import Follower
-from fvdevice.site.membership import load_membership
+from fvdevice.store.membership import load_membership
 from harness.postgres import PASSWORD
 
 

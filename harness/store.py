@@ -6,9 +6,10 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+from fvdevice.store.changes import Enrol
+
 from fvdevice.config import load_config
 from fvdevice.store.audit import Filter
-from fvdevice.store.changes import Enrol
 from fvdevice.store.store import Store
 from harness.unit import fvdevice
 

@@ -1,4 +1,4 @@
-"""What may be enrolled."""
+"""Whether samples are fit to be enrolled. Whose they may be is for `people` to say."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from fvdevice.access.matcher import CANDIDATES, Matcher
 from fvdevice.access.threshold import threshold
 from fvdevice.access.window import Cause, cause_of_match
 from fvdevice.errors import Refused
+from fvdevice.reasons import Hint
 from fvdevice.vein.overlay import Layer, Overlay
 from fvdevice.vein.sample import Sample
 from fvdevice.vein.template import compare
@@ -17,29 +18,18 @@ SAME_OUTLINE, SAME_SHADE = 0.012, 0.4  # gaps that only a finger that has not mo
 _DIRTY = "Marks on the scanner's window show in the pictures. Clean it, and take them again."
 
 
-def check_enrolment(matcher: Matcher, user: str, finger: str, samples: Sequence[Sample]) -> None:
-    """Raise Refused unless the samples may be enrolled as this user's finger."""
+def check_samples(matcher: Matcher, user: str, finger: str, samples: Sequence[Sample]) -> None:
+    """Raise Refused unless the samples show one finger, behind a clean window."""
     if not samples:
         raise Refused("no_samples", "There is nothing to enrol. Give at least one picture.")
     _require_one_finger(samples)
-    bar = threshold(matcher.risk, matcher.gallery.samples)
     for sample in samples:
-        probe = Layer.of(sample.view)
         found = matcher.gallery.search(sample.template, CANDIDATES)
-        other = next((c for c in found if (c.user, c.finger) != (user, finger)), None)
-        if other is None:
-            continue
-        if matcher.shows_marks(sample, probe, other):
+        if matcher.shows_marks(sample, [c for c in found if (c.user, c.finger) != (user, finger)]):
             raise Refused("clean_window", _DIRTY)
-        if other.score >= bar and matcher.cause(sample, probe, other, bar):
-            raise Refused(
-                "already_enrolled",
-                f"This finger is already enrolled, as {other.user}'s {other.finger}. "
-                "Remove that first, or enrol another finger.",
-            )
 
 
-def next_sample_hint(earlier: Sequence[Sample], new: Sample) -> str | None:
+def next_sample_hint(earlier: Sequence[Sample], new: Sample) -> Hint | None:
     """Why a placement at the scanner should be made again, or None to keep it."""
     if earlier and all(compare(new.template, old.template) < SAME_FINGER for old in earlier):
         return "different_finger"

@@ -22,8 +22,6 @@ from fvdevice.access.state import (
     Maintain,
     Maintaining,
     PeopleFault,
-    Recognised,
-    Rejected,
     Scan,
     State,
     Tell,
@@ -31,6 +29,8 @@ from fvdevice.access.state import (
     Verifying,
 )
 from fvdevice.errors import Unavailable
+from fvdevice.people.admission import Admitted, Denied
+from fvdevice.reasons import Fault, Hint
 from fvdevice.vein.sample import Poor, Sample
 
 # A scan takes a fifth of a second. After this long, its finger's owner may have walked away.
@@ -82,22 +82,30 @@ def _stop_for_fault(state: State) -> Step:
     effects: list[Effect] = []
     if state.attempt and not isinstance(state.attempt.job, Enrolling):
         effects.append(Announce(state.attempt, "fault", state.fault))
-    if state.job and not _being_saved(state.job):
-        effects.append(Abort(state.job.number, _out_of_order(state.fault)))
-    return replace(state, job=None, attempt=None, answer=None), effects
+    job = state.job
+    if job and (fault := _fault_for(state, job)):
+        if not _being_saved(job):
+            effects.append(Abort(job.number, _out_of_order(fault)))
+        job = None
+    return replace(state, job=job, attempt=None, answer=None), effects
+
+
+def _fault_for(state: State, job: Job) -> Fault | None:
+    """A technician needs only the hardware, and is wanted most when something else is wrong."""
+    return state.hardware_fault if isinstance(job, Maintaining) else state.fault
 
 
 def _being_saved(job: Job | None) -> bool:
     return isinstance(job, Enrolling) and job.complete
 
 
-def _out_of_order(fault: str) -> Unavailable:
+def _out_of_order(fault: Fault) -> Unavailable:
     return Unavailable(fault, f"The scanner is out of order ({fault}). Run `fvdevice doctor`.")
 
 
 def _start_job(state: State, job: Job, now: float) -> Step:
-    if state.fault:
-        return state, [Abort(job.number, _out_of_order(state.fault))]
+    if fault := _fault_for(state, job):
+        return state, [Abort(job.number, _out_of_order(fault))]
     if state.job:
         busy = Unavailable("busy", "Another client is using the scanner. Try again shortly.")
         return state, [Abort(job.number, busy)]
@@ -150,10 +158,10 @@ def _conclude(
         return _enrol(state, attempt.job, finding, now)
     lockout = state.lockout
     match finding:
-        case Recognised():
+        case Admitted():
             answer, lockout = Answer("welcome", now, name=finding.name), lockout.cleared()
             verdict = Announce(attempt, "match", "recognised", finding)
-        case Rejected(reason):
+        case Denied(reason):
             answer, lockout = Answer("refused", now), lockout.failed(now)
             verdict = Announce(attempt, "no_match", reason, finding)
         case Poor(hint):
@@ -176,5 +184,5 @@ def _enrol(state: State, job: Enrolling, finding: Sample | Poor, now: float) -> 
     return replace(state, job=job, answer=Answer("sample_taken", now)), effects
 
 
-def _progress(job: Enrolling, hint: str | None) -> Tell:
+def _progress(job: Enrolling, hint: Hint | None) -> Tell:
     return Tell(job.number, {"taken": len(job.samples), "needed": SAMPLES_NEEDED, "hint": hint})

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fvdevice.access.evidence import Evidence, rule_on
 from fvdevice.access.threshold import threshold
 from fvdevice.access.window import Cause, cause_of_match, shows_marks
 from fvdevice.errors import BadInput
+from fvdevice.people.admission import Denied
 from fvdevice.vein.gallery import Candidate, Gallery
 from fvdevice.vein.overlay import Layer, Overlay
-from fvdevice.vein.sample import Poor, Sample, rebuild, unpack
+from fvdevice.vein.sample import Poor, Sample, unpack
 from fvdevice.vein.sketches import likeness, new_blocks
 from fvdevice.vein.template import Template, compare, encode, score_matrix
 from fvdevice.vein.unroll import locate
@@ -26,21 +28,17 @@ class Match:
     finger: str
 
 
-@dataclass(frozen=True)
-class NoMatch:
-    reason: str
-
-
 class Matcher:
-    """The gallery and the rules for a match. One call at a time.
+    """Gathers the evidence on a sample from a gallery. One call at a time.
 
-    `pictures` gives a finger's stored pictures in the order of its templates, or none if it has
-    been removed meanwhile.
+    `pictures` gives a finger's stored pictures, in the order of its templates.
     """
 
-    def __init__(self, risk: float, pictures: Callable[[str, str], Sequence[bytes]]) -> None:
+    def __init__(
+        self, risk: float, gallery: Gallery, pictures: Callable[[str, str], Sequence[bytes]]
+    ) -> None:
         self.risk = risk
-        self.gallery = Gallery()
+        self.gallery = gallery
         self._pictures = pictures
         self._clean_scans = CLEAN_SCANS
 
@@ -49,7 +47,7 @@ class Matcher:
         """Whether recent scans showed marks on the window. No decision rests on it."""
         return self._clean_scans < CLEAN_SCANS
 
-    def decide(self, sample: Sample, claimed: str | None = None) -> Match | NoMatch | Poor:
+    def decide(self, sample: Sample, claimed: str | None = None) -> Match | Denied | Poor:
         """Identify the sample among everyone, or verify it against the `claimed` user."""
         found = self.gallery.search(sample.template, CANDIDATES)
         if claimed is None:
@@ -58,78 +56,93 @@ class Matcher:
             own = self.gallery.verify(sample.template, claimed)
             chances = len(self.gallery.templates(claimed))
         if not own:
-            return NoMatch("unknown_finger")
-        best, bar = own[0], threshold(self.risk, chances)
-        rival = next((candidate for candidate in found if candidate.user != best.user), None)
+            return Denied("unknown_finger")
+        best = own[0]
+        evidence = self._evidence(sample, best, found, threshold(self.risk, chances))
+        dirty = evidence.marked or evidence.cause is Cause.WINDOW
+        self._clean_scans = 0 if dirty else self._clean_scans + 1
+        match ruling := rule_on(evidence):
+            case "match":
+                return Match(best.user, best.finger)
+            case "clean_window" | "change_pose":
+                return Poor(ruling)
+            case "bad_record":
+                return Denied(ruling, best.user)
+        return Denied(ruling)
+
+    def shows_marks(self, sample: Sample, strangers: Sequence[Candidate]) -> bool:
+        """Whether the sample shares marks of the window with the picture of another finger."""
+        return bool(self._control(sample, Layer.of(sample.view), strangers))
+
+    def _evidence(
+        self, sample: Sample, best: Candidate, found: Sequence[Candidate], bar: float
+    ) -> Evidence:
         probe = Layer.of(sample.view)
-
         if best.score < bar:
-            marked = self.shows_marks(sample, probe, best)
-            self._note(marked)
-            return Poor("clean_window") if marked else NoMatch("unknown_finger")
-        # The rival's picture is a witness: it is of another finger, behind the same window.
-        marked = rival is not None and self.shows_marks(sample, probe, rival)
-        cause = self.cause(sample, probe, best, bar, strict=marked)
-        self._note(marked or cause is Cause.WINDOW)
-        if cause is None:
-            return NoMatch("unknown_finger")
-        clear = rival is None or best.score - rival.score >= MARGIN
-        unmoved = cause is Cause.STILL_FINGER or (cause is Cause.NEAR_FINGER and rival is not None)
-        if clear and (cause is Cause.FINGER or (unmoved and not marked)):
-            return Match(best.user, best.finger)
-        if marked or cause is Cause.WINDOW:
-            return Poor("clean_window")
-        return Poor("change_pose") if clear else NoMatch("ambiguous")
+            return Evidence(passes=False, marked=bool(self._control(sample, probe, [best])))
+        others = [candidate for candidate in found if candidate.user != best.user]
+        marked = self._control(sample, probe, others)
+        return Evidence(
+            passes=True,
+            marked=bool(marked),
+            controlled=marked is not None,
+            clear=not others or self._is_clear(sample, probe, best, others[0]),
+            cause=self._cause(sample, probe, best, bar, strict=bool(marked)),
+        )
 
-    def cause(
-        self, sample: Sample, probe: Layer, candidate: Candidate, bar: float, strict: bool = False
+    def _is_clear(
+        self, sample: Sample, probe: Layer, best: Candidate, runner_up: Candidate
+    ) -> bool:
+        if best.score - runner_up.score < MARGIN:
+            return False
+        # However far behind: a finger under two ids must not open as the one that is not barred.
+        bar = threshold(self.risk, self.gallery.samples)
+        return runner_up.score < bar or (
+            self._cause(sample, probe, runner_up, bar, strict=True) in (Cause.WINDOW, Cause.UNCLEAR)
+        )
+
+    def _cause(
+        self, sample: Sample, probe: Layer, candidate: Candidate, bar: float, *, strict: bool
     ) -> Cause | None:
-        """The best case that any passing sample makes for a candidate. None if it is gone."""
+        """The best case that any passing sample makes for a candidate."""
         # Taking out what stayed in place costs a true finger some score. Unless the window is
         # known to be dirty, what is left need only pass as a comparison with this one finger.
         samples = len(self.gallery.templates(candidate.user, candidate.finger))
-        lesser_bar = bar if strict else min(bar, threshold(self.risk, samples))
+        lesser_bar = bar if strict else threshold(self.risk, samples)
         causes = set()
-        for reference, overlay in self._overlays(sample, probe, candidate, bar):
+        for score, reference, overlay in self._overlays(sample, probe, candidate):
+            if score < bar:
+                break
             causes.add(cause_of_match(overlay, reference, lesser_bar))
             if Cause.FINGER in causes or (Cause.STILL_FINGER in causes and not strict):
                 break
         return next((cause for cause in Cause if cause in causes), None)
 
-    def shows_marks(self, sample: Sample, probe: Layer, stranger: Candidate) -> bool:
-        """Whether the sample shares marks of the window with the picture of another finger."""
-        for reference, overlay in self._overlays(sample, probe, stranger, 0):
-            if not shows_marks(overlay):
-                return False
-            # The one finger may be here under two names, if two units enrolled it at once.
-            bar = threshold(self.risk, 1)
-            return cause_of_match(overlay, reference, bar) is Cause.WINDOW
-        return False
+    def _control(self, sample: Sample, probe: Layer, others: Sequence[Candidate]) -> bool | None:
+        """Whether the first of their pictures that can be read shows marks. None if none can."""
+        for other in others:
+            for _, reference, overlay in self._overlays(sample, probe, other):
+                # The one finger may be here under two names, and then it is no control.
+                return shows_marks(overlay) and (
+                    cause_of_match(overlay, reference, threshold(self.risk, 1)) is Cause.WINDOW
+                )
+        return None
 
     def _overlays(
-        self, sample: Sample, probe: Layer, candidate: Candidate, bar: float
-    ) -> Iterator[tuple[Template, Overlay | None]]:
-        """The candidate's samples that reach the bar, best first."""
+        self, sample: Sample, probe: Layer, candidate: Candidate
+    ) -> Iterator[tuple[float, Template, Overlay | None]]:
+        """The candidate's samples whose pictures can be read, best first."""
         references = self.gallery.templates(candidate.user, candidate.finger)
         pictures = self._pictures(candidate.user, candidate.finger)
-        if len(pictures) > len(references):  # an upgrade left some picture without a code
-            pictures = [picture for picture in pictures if _gives_code(picture)]
         if len(pictures) != len(references):
             return
         scores = score_matrix([sample.template], references)[0].tolist()
         for i in sorted(range(len(scores)), key=lambda i: -scores[i]):
-            if scores[i] >= bar:
-                yield references[i], Overlay.of(probe, unpack(pictures[i])[0])
-
-    def _note(self, marked: bool) -> None:
-        self._clean_scans = 0 if marked else self._clean_scans + 1
-
-
-def _gives_code(picture: bytes) -> bool:
-    try:
-        return bool(rebuild(picture))
-    except BadInput:
-        return False
+            try:
+                frame, _ = unpack(pictures[i])
+            except BadInput:
+                continue
+            yield scores[i], references[i], Overlay.of(probe, frame)
 
 
 def warm_up() -> None:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from fvdevice.access.state import SAMPLES_NEEDED, Answer, Enrolling, Maintaining, State
+from fvdevice.api.messages import Show
 from fvdevice.hardware.board import Lamp
 
 ANSWER_STAYS_S = 2.0
@@ -32,7 +33,7 @@ def prompt(state: State, now: float) -> dict[str, Any]:
     return fields
 
 
-def lamp(show: str) -> Lamp:
+def lamp(show: Show) -> Lamp:
     return _LAMPS.get(show, Lamp.OFF)
 
 

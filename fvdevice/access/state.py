@@ -1,12 +1,14 @@
 """The values of the state machine: its state, what it is told, and what it orders."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from fvdevice.access import events
 from fvdevice.access.lockout import Lockout
 from fvdevice.api.messages import Outcome, Show
+from fvdevice.api.results import EnrolProgress, VerifyProgress
 from fvdevice.errors import Problem
+from fvdevice.people.admission import Admitted, Denied
+from fvdevice.reasons import Fault, Hint, VerdictReason
 from fvdevice.vein.sample import Poor, Sample
 
 SAMPLES_NEEDED = 3
@@ -56,15 +58,15 @@ class Answer:
 
     show: Show
     at: float
-    hint: str | None = None
+    hint: Hint | None = None
     name: str | None = None
 
 
 @dataclass(frozen=True)
 class State:
     lockout: Lockout
-    hardware_fault: str | None = "starting"
-    people_fault: str | None = None
+    hardware_fault: Fault | None = "starting"
+    people_fault: Fault | None = None
     base: bool = False
     tip: bool = False
     spent: bool = True  # whatever lies on the scanner has to be lifted first
@@ -74,29 +76,12 @@ class State:
     answered: int = 0  # the last placement that got an answer
 
     @property
-    def fault(self) -> str | None:
+    def fault(self) -> Fault | None:
         return self.people_fault or self.hardware_fault
 
 
 # What a sample turned out to be.
-
-
-@dataclass(frozen=True)
-class Recognised:
-    user: str
-    finger: str
-    name: str
-    card: int | None = None
-    duress: bool = False
-
-
-@dataclass(frozen=True)
-class Rejected:
-    reason: str
-    user: str | None = None  # for the audit log only
-
-
-Finding = Recognised | Rejected | Poor | Sample  # a Sample: fit to be enrolled
+Finding = Admitted | Denied | Poor | Sample  # a Sample: fit to be enrolled
 
 
 # Events, besides the scanner's.
@@ -112,7 +97,7 @@ class Judged:
 class PeopleFault:
     """Why the record of people cannot be relied on, or None once it can again."""
 
-    reason: str | None
+    reason: Fault | None
 
 
 @dataclass(frozen=True)
@@ -160,8 +145,8 @@ class Announce:
 
     attempt: Attempt
     outcome: Outcome
-    reason: str
-    finding: Recognised | Rejected | None = None
+    reason: VerdictReason
+    finding: Admitted | Denied | None = None
 
 
 @dataclass(frozen=True)
@@ -169,7 +154,7 @@ class Tell:
     """Report progress to a job's owner."""
 
     number: int
-    data: dict[str, Any]
+    data: EnrolProgress | VerifyProgress
 
 
 @dataclass(frozen=True)

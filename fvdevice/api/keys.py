@@ -49,4 +49,10 @@ def read_key(path: Path, kind: type[T]) -> T:
 
 
 def listed_keys(folder: Path) -> list[Listing]:
-    return read_key(folder / CLIENTS, list[Listing])
+    listings = read_key(folder / CLIENTS, list[Listing])
+    return [listing for listing in listings if not revocation_path(folder, listing).exists()]
+
+
+def revocation_path(folder: Path, listing: Listing) -> Path:
+    """An empty file that revokes a key. Even a full disk has room for one."""
+    return folder / f"{listing.public.encode().hex()}.revoked"

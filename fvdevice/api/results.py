@@ -1,9 +1,12 @@
 """The `data` of each reply. They are plain dictionaries, as they come out of the JSON."""
 
+from collections.abc import Mapping
 from typing import TypedDict
 
 from fvdevice.api.messages import Outcome
 from fvdevice.reasons import Fault, Flaw, HealthWarning, Hint, VerdictReason
+
+Result = Mapping[str, object]  # any of the types below
 
 
 class Nothing(TypedDict):

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from fvdevice.cli.common import Group, key_option, report
+from fvdevice.cli.common import Group, exit_status, key_option, report
 from fvdevice.errors import BadInput, Problem, Unavailable
 
 # Heading -> module -> verbs. A verb's module is imported only when it is called for.
@@ -20,11 +20,12 @@ VERBS = {
         "sim": ["sim"],
         "files": ["files"],
     },
-    "People": {"people": ["enroll", "verify", "users"]},
+    "People": {"enroll": ["enroll", "verify"], "users": ["users"]},
     "At the door": {"door": ["door"], "screen": ["screen"], "osdp": ["osdp"]},
     "Administration": {
         "keys": ["keys"],
         "audit": ["audit"],
+        "clock": ["clock"],
         "backup": ["backup", "restore"],
         "site": ["site"],
     },
@@ -87,7 +88,7 @@ class _Verbs(Group):
         except Problem as error:
             problem = error
         report(problem)
-        sys.exit(problem.exit_status)
+        sys.exit(exit_status(problem))
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import click
 
-from fvdevice.cli.common import OutputFile, command, configuration, emit, needs_extra, wants_json
+from fvdevice.cli.common import (
+    OutputFile,
+    command,
+    configuration,
+    confirm,
+    emit,
+    may_ask,
+    needs_extra,
+    operator,
+    wants_json,
+)
 
 
 @command
@@ -28,6 +38,9 @@ from fvdevice.cli.common import OutputFile, command, configuration, emit, needs_
     type=OutputFile(allow_dash=True),
     help="Write a new CSV file that is safe in a spreadsheet; - for standard output.",
 )
+@click.option(
+    "--prune", is_flag=True, help="Put a shortened audit.keep_days in force, and delete by it now."
+)
 def audit(
     since: str | None,
     until: str | None,
@@ -38,6 +51,7 @@ def audit(
     last: int | None,
     site: bool,
     csv: Path | None,
+    prune: bool,
 ) -> None:
     """Show or export the log of verdicts and changes.
 
@@ -53,6 +67,11 @@ def audit(
     from fvdevice.store.export import as_line, as_record, parse_time, write_csv
     from fvdevice.store.store import Store
 
+    if prune:
+        if any([since, until, user, kind, outcome, actor, last, site, csv]):
+            raise click.UsageError("--prune deletes by age alone, and takes no other option.")
+        _prune()
+        return
     if csv == Path("-") and wants_json():
         raise click.UsageError("Standard output takes --json or --csv -, but not both.")
     if csv and csv != Path("-") and csv.exists():
@@ -66,10 +85,10 @@ def audit(
         outcome=outcome,
     )
     config = configuration()
-    with Store.of(config) as store:
+    with Store.for_reading(config) as store:
         if site:
             with needs_extra("site"):
-                from fvdevice.site.joining import search_audit
+                from fvdevice.site.member import search_audit
             found = search_audit(store, config, wanted, last)
         else:
             found = ((config.device, event) for event in store.audit.search(wanted, last))
@@ -88,3 +107,19 @@ def audit(
                 csv.unlink()  # part of a log would pass for the whole
                 raise
             emit({"ok": True, "file": csv, "records": count}, f"Wrote {count} records to {csv}.")
+
+
+def _prune() -> None:
+    from fvdevice.store import retention
+    from fvdevice.store.store import Store
+
+    config = configuration()
+    days = config.audit.keep_days
+    with Store.of(config) as store:
+        if retention.shortened(store, config.audit):
+            if may_ask():
+                confirm(f"Delete the audit records older than {days} days, now and from now on?")
+            retention.shorten(store, config.audit, operator())
+        deleted = retention.prune(store, config.audit)
+    text = f"Records are kept for {days} days. Deleted now: {deleted}."
+    emit({"ok": True, "keep_days": days, "deleted": deleted}, text)

@@ -1,14 +1,36 @@
 """`backup` and `restore`."""
 
+import sys
 import unicodedata
-from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from fvdevice.cli.common import OutputFile, command, configuration, emit, operator, say
+from fvdevice.cli.common import (
+    OutputFile,
+    cancellation,
+    command,
+    configuration,
+    emit_change,
+    exit_status,
+    operator,
+)
 from fvdevice.cli.secret_input import SECRET_FILE, read_secret
 from fvdevice.errors import BadInput
+
+if TYPE_CHECKING:
+    from fvdevice.people.merging import Fate
+
+_FATES: dict["Fate", str] = {
+    "restored": "Restored",
+    "restricted": "Restored, but still without what was taken from them since",
+    "removed": "Removed, as the backup says",
+    "removed_since": "Left out, as removed since (--revive USER brings one back)",
+    "changed_since": "Left as they are, as changed since",
+    "clashes": "Left as they are, but the backup has another person or history under the id (to "
+    "take the backup's, remove the user and restore with --revive USER)",
+}
 
 _passphrase_file = click.option(
     "--passphrase-file",
@@ -44,10 +66,21 @@ def backup(file: Path, passphrase_file: Path | None) -> None:
     from fvdevice.store.store import Store
 
     config = configuration()
-    with Store.of(config) as store:
-        counts = back_up(store, config, file, _passphrase(passphrase_file, twice=True), operator())
-    text = "Saved to {0}. People: {people}. Fingers: {fingers}. Audit records: {audit_records}."
-    emit({"ok": True, "file": file, **counts}, text.format(file, **counts))
+    with Store.for_reading(config, scratch=file.parent) as store:
+        saved = back_up(store, config, file, _passphrase(passphrase_file, twice=True), operator())
+    notes = ["The store cannot be written, so this backup is not in its audit log."] * (
+        not saved.audited
+    )
+    if saved.damaged:
+        notes.append(
+            f"Damaged, and so saved in part or not at all: {', '.join(saved.damaged)}. Keep an "
+            "older backup, and see `fvdevice doctor`."
+        )
+    emit_change(
+        {"file": file, **vars(saved), "notes": notes},
+        f"Saved to {file}. People: {saved.people}. Fingers: {saved.fingers}. "
+        f"Audit records: {saved.audit_records}.",
+    )
 
 
 @command
@@ -65,44 +98,56 @@ def restore(
     """Merge a backup into this unit's store.
 
     The service may be running. The whole file is checked before anything changes. Whoever was
-    enrolled, changed or removed here since the backup stays so. Exits 1 if the backup and this
-    unit have different people under one id.
+    enrolled, changed or removed here since the backup stays so. Exits 1 if someone is left out
+    because an id, a finger or a card is another person's here.
 
     \b
     Examples:
       fvdevice restore monday.fvbackup
       fvdevice restore monday.fvbackup --revive alice
     """
-    from fvdevice.store import backup
+    from fvdevice.people.conflicts import explain
+    from fvdevice.provision.restore import restore
+    from fvdevice.store.clock import local_time
 
     wanted = {unicodedata.normalize("NFC", user) for user in revive}
-    report = backup.restore(
-        configuration(),
+    config, passphrase = configuration(), _passphrase(passphrase_file, twice=False)
+    report = restore(
+        config,
         file,
-        _passphrase(passphrase_file, twice=False),
+        passphrase,
         operator(),
         revive=wanted,
         without_site=without_site,
+        cancel=cancellation(),
     )
-    made = datetime.fromtimestamp(report.heading.made_at).astimezone().isoformat(timespec="seconds")
-    named = {
-        "removed": "Removed, as the backup says",
-        "removed_since": "Left out, as removed since (--revive USER brings one back)",
-        "changed_since": "Left as they are, as changed since",
-        "clashes": "Left as they are, but the backup has another person or history under the id "
-        "(to take the backup's, remove the user and restore with --revive USER)",
-    }
-    users = {name: getattr(report, name) for name in named}
-    lines = [f"Backup of {report.heading.device}, {made}. People restored: {len(report.restored)}."]
-    lines += [f"{text}: {', '.join(users[name])}" for name, text in named.items() if users[name]]
-    if unused := sorted(wanted.difference(report.restored)):
-        say(f"Not revived, as not in the backup or not removed here: {', '.join(unused)}")
-    if report.restored:
-        lines.append(
-            "This store cannot know of removals and disablings made elsewhere after that time. "
-            "Check `fvdevice users list`."
+    made, users = local_time(report.heading.made_at), report.users
+    restored, notes = users["restored"] + users["restricted"], report.notes
+    if unused := sorted(wanted.difference(restored)):
+        notes.append(f"Not revived, as not in the backup or not removed here: {', '.join(unused)}")
+    if report.unconfirmed:
+        notes.append(
+            f"This store did not know these people, and cannot tell whether they were removed or "
+            f"disabled elsewhere after {made}. Check each: {', '.join(report.unconfirmed)}"
         )
-    record = {"ok": not report.clashes, "made": made, "restored": len(report.restored), **users}
-    emit(record, "\n".join(lines))
-    if report.clashes:
-        click.get_current_context().exit(1)
+    if report.conflicts:
+        notes.append(f"Left out. {explain(report.conflicts)} Then restore again.")
+    lines = [f"Backup of {report.heading.device}, {made}. People restored: {len(restored)}."]
+    lines += [f"{text}: {', '.join(users[fate])}" for fate, text in _FATES.items() if users[fate]]
+    lines += [f"Damaged fingers put back: {', '.join(report.mended)}"] * bool(report.mended)
+    record: dict[str, object] = {
+        "ok": not (users["clashes"] or report.conflicts or report.stopped_by),
+        "made": made,
+        "restored": len(restored),
+        "restored_users": users["restored"],
+        **{str(fate): users[fate] for fate in _FATES if fate != "restored"},
+        "mended": report.mended,
+        "unconfirmed": report.unconfirmed,
+        "conflicts": [vars(conflict) for conflict in report.conflicts],
+        "notes": notes,
+    }
+    if stop := report.stopped_by:
+        record |= {"error": stop.reason, "message": stop.message}
+        notes.append(f"It stopped before the end. {stop} Run it again to restore the rest.")
+    emit_change(record, "\n".join(lines))
+    sys.exit(exit_status(stop) if stop else not record["ok"])

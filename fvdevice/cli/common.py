@@ -3,18 +3,23 @@
 import getpass
 import json
 import os
-from collections.abc import Callable, Iterator
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from fvdevice.errors import BadInput, Problem
+from fvdevice.errors import BadInput, Problem, Refused
 
 if TYPE_CHECKING:
     from fvdevice.api.client import Client
     from fvdevice.config import Config
+
+R = TypeVar("R", bound=Mapping[str, object])
 
 TIPS = click.Choice(["right", "left", "up", "down"], case_sensitive=False)
 
@@ -64,6 +69,8 @@ key_option = click.option(
     help="The client's key file, if not the unit's own.",
 )
 
+why_option = click.option("--why", default="", help="For the audit log.")
+
 
 class OutputFile(click.Path):
     """A file to be written. A missing folder is found before the work, not after it."""
@@ -109,7 +116,39 @@ def operator() -> str:
     return os.environ.get("SUDO_USER") or getpass.getuser()
 
 
-def emit(record: dict[str, Any], text: str | None) -> None:
+def may_ask() -> bool:
+    return not wants_json() and sys.stdin is not None and sys.stdin.isatty()
+
+
+def confirm(question: str) -> None:
+    if not click.confirm(question, err=True):
+        raise Refused("cancelled", "Nothing was changed.")
+
+
+def cancellation() -> threading.Event:
+    """From now on, the first Ctrl-C or SIGTERM only sets this event.
+
+    The command stops where it still can, or else finishes, so its exit status is what happened.
+    """
+    cancel, meta = threading.Event(), click.get_current_context().meta
+
+    def ask_to_stop(number: int, _: object) -> None:
+        meta["signal"] = number
+        signal.signal(number, signal.SIG_DFL)
+        cancel.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, ask_to_stop)
+    return cancel
+
+
+def exit_status(problem: Problem) -> int:
+    number = click.get_current_context().meta.get("signal")
+    return 128 + number if number and problem.reason == "cancelled" else problem.exit_status
+
+
+def emit(record: Mapping[str, object], text: str | None) -> None:
     """One result on standard output: the record under --json, else the text, if there is any."""
     if wants_json():
         click.echo(json.dumps(record, default=str, allow_nan=False))
@@ -117,9 +156,16 @@ def emit(record: dict[str, Any], text: str | None) -> None:
         click.echo(printable(text))
 
 
-def emit_all(records: list[dict[str, Any]], describe: Callable[[dict[str, Any]], str]) -> None:
+def emit_change(result: Mapping[str, Any], text: str) -> None:
+    """A change that was made, with its notes, which nobody should miss under --json either."""
+    emit({"ok": True, **result}, text)
+    for note in result["notes"]:
+        say(note)
+
+
+def emit_all(records: Sequence[R], describe: Callable[[R], str]) -> None:
     """Many results that are all at hand, in one write."""
-    lines = map(json.dumps if wants_json() else describe, records)
+    lines = map(json.dumps, records) if wants_json() else map(describe, records)
     click.echo(printable("".join(f"{line}\n" for line in lines)), nl=False)
 
 

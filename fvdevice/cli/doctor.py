@@ -12,6 +12,7 @@ from fvdevice.cli.common import (
     emit,
     key_option,
     printable,
+    say,
     wants_json,
 )
 from fvdevice.errors import Refused
@@ -22,9 +23,10 @@ from fvdevice.errors import Refused
 def doctor() -> None:
     """Check this unit, with a remedy for each failure.
 
-    Checks the configuration, permissions, keys, store, daemon, ports, camera, board, firmware and
-    calibration. A running daemon is asked about its hardware, and goes on scanning; otherwise the
-    hardware is tried directly. Exits 1 if a check fails. A warning is no failure.
+    Checks the configuration, permissions, keys, store, people, duplicates, clock, audit log,
+    daemon, ports, camera, board, firmware and calibration. A running daemon is asked about its
+    hardware, and goes on scanning; otherwise the hardware is tried directly. Exits 1 if a check
+    fails. A warning is no failure.
 
     \b
     Example:
@@ -33,7 +35,7 @@ def doctor() -> None:
     from fvdevice.provision.doctor import examine
 
     findings = []
-    for finding in examine(configuration_path(), lambda: client("technician")):
+    for finding in examine(configuration_path(), lambda: client("technician"), say):
         findings.append(finding)
         if not wants_json():
             result = "FAILED" if finding.result == "failed" else finding.result

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fvdevice.cli.common import configuration, emit, group, operator, say
+from fvdevice.cli.common import configuration, emit, emit_change, group, operator, why_option
 
 
 @group
@@ -34,7 +34,7 @@ def keys() -> None:
     type=click.Choice(["door", "screen", "technician", "admin"], case_sensitive=False),
     help="What the key allows.",
 )
-@click.option("--why", default="", help="For the audit log.")
+@why_option
 def add(name: str, role: Any, why: str) -> None:
     """Make a key, and print the file to hand to its client.
 
@@ -45,8 +45,8 @@ def add(name: str, role: Any, why: str) -> None:
     from fvdevice.provision.keys import add_key
 
     path = add_key(configuration().keys_dir, name, role)
-    emit({"name": name, "role": role, "path": path}, str(path))
-    _audit("key_add", why, key=name, role=role)
+    notes = _audit("key_add", why, key=name, role=role)
+    emit_change({"name": name, "role": role, "path": path, "notes": notes}, str(path))
 
 
 @keys.command("list")
@@ -67,7 +67,7 @@ def list_() -> None:
 
 @keys.command
 @click.argument("name")
-@click.option("--why", default="", help="For the audit log.")
+@why_option
 def revoke(name: str, why: str) -> None:
     """Shut a key out, and cut its open connections.
 
@@ -81,16 +81,21 @@ def revoke(name: str, why: str) -> None:
     from fvdevice.provision.keys import revoke_key
 
     folder = configuration().keys_dir
-    revoke_key(folder, name)  # first: a full disk must not keep a key alive
-    emit({"name": name, "revoked": True}, f"Revoked {name}.")
+    revoke_key(folder, name)
+    notes = _audit("key_revoke", why, key=name)
     if not any(key.role == "admin" for key in listed_keys(folder)):
-        say("No admin is left. Make one with `fvdevice keys add admin --role admin`.")
-    _audit("key_revoke", why, key=name)
+        notes.append("No admin is left. Make one with `fvdevice keys add admin --role admin`.")
+    emit_change({"name": name, "revoked": True, "notes": notes}, f"Revoked {name}.")
 
 
-def _audit(kind: str, why: str, **detail: Any) -> None:
+def _audit(kind: str, why: str, **detail: Any) -> list[str]:
+    """Returns a note if it cannot. The change stands: a full disk must not keep a key alive."""
+    from fvdevice.store.faults import StoreFault
     from fvdevice.store.store import Store
 
-    config = configuration()
-    with Store.of(config) as store:
-        store.record(kind, operator(), why=why, **detail)
+    try:
+        with Store.of(configuration()) as store:
+            store.record(kind, operator(), why=why, **detail)
+    except StoreFault as fault:
+        return [f"That is done, but it is not in the audit log. {fault}"]
+    return []

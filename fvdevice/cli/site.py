@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fvdevice.cli.common import configuration, emit, group, needs_extra, operator, say
+from fvdevice.cli.common import configuration, emit, emit_change, group, needs_extra, operator, say
 from fvdevice.cli.secret_input import SECRET_FILE, read_secret
 
 if TYPE_CHECKING:
     from fvdevice.config import Config
-    from fvdevice.site.membership import Membership
+    from fvdevice.store.membership import Membership
     from fvdevice.store.store import Store
 
 
@@ -108,8 +108,9 @@ def join(
 ) -> None:
     """Join a site, bringing this unit's people along.
 
-    If this unit and the site have different people under one id, it names them, changes nothing
-    and exits 1. The key, password and certificate are kept in the store, encrypted.
+    If this unit and the site have different people under one id, or one finger or card under two,
+    it names them, changes nothing and exits 1. The key, password and certificate are kept in the
+    store, encrypted.
 
     \b
     Example:
@@ -143,10 +144,30 @@ def _join(
             say(f"People still to take in: {remaining}")
 
     joined = joining.join(store, config, membership, operator(), use_site, progress)
-    text = f"Joined {membership.address}. People: {joined.people}. Brought along: {joined.brought}."
-    if joined.removed:
-        text += f"\nRemoved here, as at the site: {', '.join(joined.removed)}"
-    emit({"ok": True, "site": str(membership.address), "key": key, **vars(joined)}, text)
+    named = {
+        "Brought along": joined.brought,
+        "Removed here, as at the site": joined.removed,
+        "Removed at the site, as here": joined.removed_at_site,
+        "Removed here, but back because the site has them": joined.revived,
+    }
+    lines = [f"Joined {membership.address}. People: {joined.people}."]
+    lines += [f"{text}: {', '.join(users)}" for text, users in named.items() if users]
+    notes = [
+        f"This unit is a member, but has not finished exchanging people with the site. "
+        f"{joined.unfinished} Its service does the rest; see `fvdevice site status`."
+    ] * bool(joined.unfinished)
+    record = {
+        "site": str(membership.address),
+        "key": key,
+        "people": joined.people,
+        "brought": len(joined.brought),
+        "brought_users": joined.brought,
+        "removed": joined.removed,
+        "removed_at_site": joined.removed_at_site,
+        "revived": joined.revived,
+        "notes": notes,
+    }
+    emit_change(record, "\n".join(lines))
 
 
 @site.command
@@ -161,9 +182,9 @@ def status() -> None:
     """
     config = configuration()
     with _open(config) as store:
-        from fvdevice.site import joining
+        from fvdevice.site import member
 
-        found = joining.status(store, config)
+        found = member.status(store, config)
     if found is None:
         emit({"ok": True, "joined": False}, "This unit has joined no site.")
         return
@@ -176,7 +197,10 @@ def status() -> None:
         f"Copy's age     {'unknown' if age_s is None else f'{age_s} s'}; matching "
         + ("has stopped" if too_stale else f"stops past {limit_h:g} h"),
         f"Audit waiting  {found.audit_waiting}",
-        *(f"Scanner        {name}, heard {ago_s:.0f} s ago" for name, ago_s in found.units),
+        *(
+            f"Scanner        {name}, heard {ago_s:.0f} s ago{', to be upgraded' * older}"
+            for name, ago_s, older in found.units
+        ),
     ]
     record = {
         "ok": not problem,
@@ -187,7 +211,10 @@ def status() -> None:
         "staleness_s": age_s,
         "too_stale": too_stale,
         "audit_waiting": found.audit_waiting,
-        "units": [{"device": name, "heard_s_ago": round(ago_s)} for name, ago_s in found.units],
+        "units": [
+            {"device": name, "heard_s_ago": round(ago_s), "older_release": older}
+            for name, ago_s, older in found.units
+        ],
     }
     emit(record, "\n".join(lines))
     if problem:
@@ -207,9 +234,9 @@ def leave() -> None:
     """
     config = configuration()
     with _open(config) as store:
-        from fvdevice.site import joining
+        from fvdevice.site import member
 
-        waiting = joining.leave(store, config, operator())
+        waiting = member.leave(store, config, operator())
         people = len(store.people())
     text = (
         f"Left the site. This unit keeps its people ({people}), and from now on a removal at "

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -86,6 +87,7 @@ def status(wait: float) -> None:
     from fvdevice.api.requests import Status
 
     daemon, deadline = client("technician", "door", "screen"), time.monotonic() + wait
+    state: Mapping[str, Any]
     while True:
         try:
             state = daemon.request(Status(), patience_s=3)
@@ -98,7 +100,7 @@ def status(wait: float) -> None:
     sys.exit(0 if state["ready"] else Unavailable.exit_status)
 
 
-def _describe(state: dict[str, Any]) -> str:
+def _describe(state: Mapping[str, Any]) -> str:
     lines = ["Ready." if state["ready"] else f"Not ready ({state['fault'] or 'maintenance'})."]
     if state["message"]:
         lines.append(str(state["message"]))
@@ -112,4 +114,5 @@ def _describe(state: dict[str, Any]) -> str:
         lines.append(f"After repeated failures, the next try is in {state['wait_s']} s.")
     if state["warnings"]:
         lines.append(f"Warnings: {', '.join(state['warnings'])}. See `fvdevice doctor`.")
+        lines += state["advice"].values()
     return "\n".join(lines)

@@ -3,23 +3,31 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 from fvdevice.access.events import HardwareDown, HardwareUp
 from fvdevice.access.state import Maintaining, State
+from fvdevice.api.results import DaemonStatus, Wellbeing
 from fvdevice.config import Config
+from fvdevice.daemon.housekeeping import Housekeeping
 from fvdevice.daemon.identifier import Identifier
 from fvdevice.daemon.metrics import Metrics
-from fvdevice.errors import Problem, Unavailable
+from fvdevice.people.admission import Today
+from fvdevice.reasons import Fault, HealthWarning
 from fvdevice.site.directory import Directory
-from fvdevice.store.audit import new_event
+from fvdevice.store import retention
+from fvdevice.store.audit import Event, new_event
+from fvdevice.store.clock import Reading, doubt_event, read_clock, save_timeline
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
 
 _RETRY_S = 2.0
 _UNKNOWN_AGE_S = 1e9
+_MOST_UNAUDITED = 1000
+_AUDIT_PATIENCE_S = 0.2  # or the daemon could not say that the store is locked
 
 log = logging.getLogger(__name__)
 
@@ -31,36 +39,47 @@ class HealthMonitor:
         store: Store,
         directory: Directory,
         identifier: Identifier,
+        housekeeping: Housekeeping,
         metrics: Metrics,
     ) -> None:
         self._config = config
         self._store = store
         self._directory = directory
         self._identifier = identifier
+        self._housekeeping = housekeeping
         self._metrics = metrics
         self._hardware: HardwareUp | HardwareDown | None = None
-        self._trouble: Problem | None = None
+        self._fault: tuple[Fault, str] | None = None  # of the store or the site, with its message
         self._retry_at = -math.inf
+        self._stale_s: float | None = None
+        self._clock: Reading | None = None
+        self._saved_day: Today | None = None
+        self._retention: str | None = None
+        self._unaudited: deque[Event] = deque(maxlen=_MOST_UNAUDITED)
+        self.store_down = False
 
-    def people_fault(self, still_working: Callable[[], None] = lambda: None) -> str | None:
+    def people_fault(self, still_working: Callable[[], None] = lambda: None) -> Fault | None:
         """Brings the gallery up to date, or says why nobody can be matched."""
         if time.monotonic() >= self._retry_at:
             try:
                 self._identifier.refresh(still_working)
-                if isinstance(self._trouble, StoreFault):  # only a write shows that there is room
-                    self._audit("recovered", self._trouble.reason)
+                self._watch_clock()
+                self._retention = retention.shortened(self._store, self._config.audit)
+                self._stale_s = self._directory.staleness_s()
+                # After a fault, only a write shows that there is room.
+                cause = self._fault[0] if self._fault and self.store_down else None
+                self._audit(
+                    *([new_event("recovered", "scanner", None, cause, {})] if cause else [])
+                )
+                self.store_down = False
                 self._note(self._staleness())
             except StoreFault as fault:
                 self.store_failed(fault)
-        return self._trouble.reason if self._trouble else None
-
-    @property
-    def store_down(self) -> bool:
-        return isinstance(self._trouble, StoreFault)
+        return self._fault[0] if self._fault else None
 
     def store_failed(self, fault: StoreFault) -> None:
-        self._retry_at = time.monotonic() + _RETRY_S
-        self._note(fault)
+        self._retry_at, self.store_down = time.monotonic() + _RETRY_S, True
+        self._note((fault.reason, fault.message))
 
     def hardware(self, event: HardwareUp | HardwareDown) -> None:
         self._hardware = event
@@ -69,16 +88,21 @@ class HealthMonitor:
         else:
             log.info("Camera and board %s are up. %s", event.board_serial, " ".join(event.warnings))
 
-    def health(self, state: State) -> dict[str, Any]:
-        """The fields of a `Health` message."""
-        warnings = self._hardware.warnings if isinstance(self._hardware, HardwareUp) else ()
-        warnings += (site.reason,) if (site := self._directory.problem) else ()
-        warnings += ("clean_window",) * self._identifier.window_dirty
-        warnings += ("maintenance",) * isinstance(state.job, Maintaining)
+    def audit_when_possible(self, event: Event) -> None:
+        """For what must go on while the store is down. The log has it meanwhile."""
+        self._unaudited.append(event)
+        with suppress(StoreFault):
+            self._audit()
+        if self._unaudited:
+            log.warning("Not yet audited: %s (%s) by %s", event.kind, event.why, event.actor)
+
+    def wellbeing(self, state: State) -> Wellbeing:
+        warnings = list(self._hardware.warnings if isinstance(self._hardware, HardwareUp) else ())
+        warnings += self._advice(state)
         ready = state.fault is None and "maintenance" not in warnings
-        stale_s = self._directory.staleness_s()
+        stale_s = self._stale_s
         self._metrics.ready.set(ready)
-        self._metrics.fingers.set(self._identifier.fingers)
+        self._metrics.fingers.set(len(self._identifier.fingers.gallery))
         return {
             "ready": ready,
             "fault": state.fault,
@@ -86,43 +110,75 @@ class HealthMonitor:
             "site_stale_s": None if stale_s is None else round(min(stale_s, _UNKNOWN_AGE_S)),
         }
 
-    def status(self, state: State, now: float) -> dict[str, Any]:
-        hardware = self._hardware
-        cause = self._trouble or (hardware if isinstance(hardware, HardwareDown) else None)
+    def status(self, state: State, now: float) -> DaemonStatus:
+        hardware, faults = self._hardware, dict([self._fault] if self._fault else [])
+        if isinstance(hardware, HardwareDown):
+            faults[hardware.reason] = hardware.message
         board = hardware if isinstance(hardware, HardwareUp) else None
-        return self.health(state) | {
-            "message": cause and cause.message,
-            "fingers": self._identifier.fingers,
+        return {
+            **self.wellbeing(state),
+            "message": next(iter(faults.values()), None),
+            "faults": faults,
+            "advice": self._advice(state),
+            "fingers": len(self._identifier.fingers.gallery),
             "device": self._config.device,
             "door": self._config.door,
             "simulated": self._config.simulated,
-            "board_serial": board and board.board_serial,
-            "firmware": board and board.firmware,
+            "board_serial": board.board_serial if board else None,
+            "firmware": board.firmware if board else None,
             "wait_s": math.ceil(state.lockout.wait_s(now)),
         }
 
-    def _staleness(self) -> Problem | None:
-        if (self._directory.staleness_s() or 0) <= self._config.site.max_stale_hours * 3600:
+    def _advice(self, state: State) -> dict[HealthWarning, str]:
+        advice: dict[HealthWarning, str | None] = {
+            "clock_wrong": self._clock.complaint if self._clock else None,
+            "retention_shortened": self._retention,
+            "housekeeping_failed": self._housekeeping.failure,
+        }
+        if site := self._directory.problem:
+            advice[cast(HealthWarning, site.reason)] = site.message
+        if self._identifier.fingers.flaws:
+            advice["bad_records"] = "Someone's record has a flaw. See `fvdevice users list`."
+        if self._identifier.matcher.window_dirty:
+            advice["clean_window"] = "Marks on the window show in every scan. Clean it."
+        if isinstance(state.job, Maintaining):
+            advice["maintenance"] = "A technician's task is running. It ends by itself."
+        return {warning: message for warning, message in advice.items() if message}
+
+    def _watch_clock(self) -> None:
+        before, clock = self._clock, read_clock(self._store)
+        if clock.doubt and not (before and before.doubt):
+            log.error("%s", clock.complaint)
+            self._unaudited.append(doubt_event(clock))
+        elif before and before.doubt and not clock.doubt:
+            log.info("The clock is credible again.")
+        self._clock = clock
+        # Once a day has been seen, no restart and no clock may take the scanner back before it.
+        if clock.today != self._saved_day:
+            save_timeline(self._store, patience_s=_AUDIT_PATIENCE_S)
+            self._saved_day = clock.today
+
+    def _staleness(self) -> tuple[Fault, str] | None:
+        if (self._stale_s or 0) <= self._config.site.max_stale_hours * 3600:
             return None
-        return Unavailable(
-            "site_stale",
-            "This copy of the site's directory may have missed a removal. "
-            f"{self._directory.problem or 'See `fvdevice site status`.'}",
-        )
+        cause = self._directory.problem or "See `fvdevice site status`."
+        return "site_stale", f"This copy of the site's directory may have missed a removal. {cause}"
 
-    def _note(self, trouble: Problem | None) -> None:
-        if trouble and (self._trouble is None or trouble.reason != self._trouble.reason):
-            self._fault_began(trouble.reason, trouble.message)
-        elif self._trouble and not trouble:
-            log.info("Recovered from %s.", self._trouble.reason)
-        self._trouble = trouble
+    def _note(self, fault: tuple[Fault, str] | None) -> None:
+        before, self._fault = self._fault, fault
+        if fault and (before is None or before[0] != fault[0]):
+            self._fault_began(*fault)
+        elif before and not fault:
+            log.info("Recovered from %s.", before[0])
 
-    def _fault_began(self, reason: str, message: str) -> None:
+    def _fault_began(self, reason: Fault, message: str) -> None:
         log.error("Out of order (%s): %s", reason, message)
         self._metrics.faults.labels(reason).inc()
+        self._unaudited.append(new_event("fault", "scanner", None, reason, {}))
         with suppress(StoreFault):  # the store may be the very fault
-            self._audit("fault", reason)
+            self._audit()
 
-    def _audit(self, kind: str, reason: str) -> None:
-        """Hardly waits for a locked store, or the daemon could not say that it is locked."""
-        self._store.audit.add([new_event(kind, "scanner", None, reason, {})], patience_s=0.2)
+    def _audit(self, *events: Event) -> None:
+        if events or self._unaudited:
+            self._store.audit.add([*self._unaudited, *events], _AUDIT_PATIENCE_S)
+            self._unaudited.clear()

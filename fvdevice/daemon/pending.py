@@ -3,19 +3,23 @@
 import itertools
 import logging
 import math
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 from fvdevice.access.events import TaskEnded
 from fvdevice.access.state import Enrolling, Job, Maintaining, Verifying
 from fvdevice.api.messages import Progress, Working
-from fvdevice.api.requests import Enroll, Maintenance, Verify
-from fvdevice.api.simulation import SimAction
-from fvdevice.daemon.people_admin import Errand, PeopleAdmin
+from fvdevice.api.requests import Cancel, Clock, Enroll, Maintenance, Status, Verify
+from fvdevice.api.results import Result
+from fvdevice.api.simulation import SimAction, SimStatus
+from fvdevice.daemon.health import HealthMonitor
+from fvdevice.daemon.people_admin import Asker, PeopleAdmin, cancelled
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
+from fvdevice.people.records import Entry
+from fvdevice.store.audit import new_event
 from fvdevice.store.store import Store
 
 MAX_OPEN = 16
@@ -25,85 +29,121 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Ticket:
+class Pending:
     caller: Caller
     request: AnyRequest
-    deadline: float  # infinite once the admin has it: a change is made whole or not at all
+    asker: Asker
+    deadline: float = math.inf  # only a claim on the scanner has one
+    began_from: Entry | None = None  # for an enrolment at the scanner
+
+
+def not_simulated(action: SimAction) -> SimStatus:
+    raise BadInput("not_simulated", "This scanner is real, and has no simulator to work.")
 
 
 class PendingRequests:
     def __init__(
-        self, server: Server, store: Store, admin: PeopleAdmin, report: Callable[[TaskEnded], None]
+        self,
+        server: Server,
+        store: Store,
+        admin: PeopleAdmin,
+        health: HealthMonitor,
+        simulate: Callable[[SimAction], SimStatus],
+        report: Callable[[TaskEnded], None],
     ) -> None:
         self._server = server
         self._store = store
         self._admin = admin
+        self._health = health
+        self._simulate = simulate
         self._report = report
-        self._worker = ThreadPoolExecutor(1, "admin")
+        self._administration = ThreadPoolExecutor(1, "administration")
+        self._simulation = ThreadPoolExecutor(1, "simulation")
         self._numbers = itertools.count(1)
-        self.tickets: dict[int, Ticket] = {}
+        self.open: dict[int, Pending] = {}
 
     def accept(self, caller: Caller, request: AnyRequest, now: float) -> Job | None:
         """Returns the job, if the request needs the scanner. Raises a Problem to refuse it."""
-        if len(self.tickets) >= MAX_OPEN:
+        assert not isinstance(request, Status | Clock | Cancel), "these are answered at once"
+        if len(self.open) >= MAX_OPEN:
             raise Unavailable("busy", "Too many requests are under way. Try again shortly.")
-        number, actor = next(self._numbers), caller.key.name
+        number = next(self._numbers)
+        pending = Pending(caller, request, Asker(caller.key.name, threading.Event()))
         job: Job | None = None
         if isinstance(request, Verify):
             if self._store.person(request.user) is None:
                 raise BadInput("unknown_user", f"Nobody has the id {request.user!r}.")
-            job, seconds = Verifying(number, request.user, request.id), request.seconds
+            job = Verifying(number, request.user, request.id)
+            pending.deadline = now + request.seconds
         elif isinstance(request, Maintenance):
-            self._store.record("maintenance", actor, why=str(request.__struct_config__.tag))
-            job, seconds = Maintaining(number), request.seconds + _TASK_GRACE_S
+            task = str(request.__struct_config__.tag)
+            self._health.audit_when_possible(
+                new_event("maintenance", caller.key.name, None, task, {})
+            )
+            job, pending.deadline = Maintaining(number), now + request.seconds + _TASK_GRACE_S
         elif isinstance(request, Enroll) and not request.images:
-            job, seconds = Enrolling(number, request.user), request.seconds
+            pending.began_from = self._admin.begin(request)
+            job, pending.deadline = Enrolling(number, request.user), now + request.seconds
         elif isinstance(request, SimAction):
-            self.hand_over(number, lambda: self.simulate(request))
-            seconds = math.inf
+            self._simulation.submit(self._run, number, lambda: self._simulate(request))
         else:
-            assert isinstance(request, Errand)
-            self.hand_over(number, lambda: self._admin.handle(request, actor))
-            seconds = math.inf
-        self.tickets[number] = Ticket(caller, request, now + seconds)
+            self._administer(number, lambda: self._admin.handle(request, pending.asker))
+        self.open[number] = pending
         return job
 
     def commit(self, job: Enrolling) -> None:
-        ticket = self.tickets[job.number]
-        request, actor = ticket.request, ticket.caller.key.name
-        assert isinstance(request, Enroll)
-        ticket.deadline = math.inf
-        self.hand_over(job.number, lambda: self._admin.enrol(request, actor, job.samples))
+        pending = self.open[job.number]
+        request, asker, before = pending.request, pending.asker, pending.began_from
+        assert isinstance(request, Enroll) and before
+        pending.deadline = math.inf
+        if not self._reassure(pending):
+            asker.cancelled.set()
+        self._administer(job.number, lambda: self._admin.enrol(request, asker, before, job.samples))
 
-    def hand_over(self, number: int, work: Callable[[], dict[str, Any]]) -> None:
-        def run() -> None:
-            result: dict[str, Any] | Problem
-            try:
-                result = work()
-            except Problem as problem:
-                result = problem
-            except Exception:
-                log.exception("A request failed unexpectedly")
-                result = Unavailable("internal_error", "That failed. See the daemon's log.")
-            self._report(TaskEnded(number, result))
-
-        self._worker.submit(run)
-
-    def tell(self, number: int, data: dict[str, Any]) -> None:
-        if ticket := self.tickets.get(number):
-            self._server.send(ticket.caller, Progress(ticket.request.id, data))
-
-    def answer(self, number: int, result: dict[str, Any] | Problem) -> None:
-        if ticket := self.tickets.pop(number, None):
-            self._server.answer(ticket.caller, result)
+    def cancel(self, caller: Caller) -> Iterator[tuple[int, Problem]]:
+        """Yields the connection's claims on the scanner. Its changes end as they can."""
+        for number, pending in list(self.open.items()):
+            if pending.caller.route == caller.route:
+                pending.asker.cancelled.set()
+                if math.isfinite(pending.deadline):
+                    yield number, cancelled()
 
     def lapsed(self, now: float) -> Iterator[tuple[int, Problem]]:
         """Reassures every owner, and yields the claims that have lost theirs or their time."""
-        for number, ticket in list(self.tickets.items()):
-            present = self._server.send(ticket.caller, Working(ticket.request.id))
-            if now > ticket.deadline or not (present or math.isinf(ticket.deadline)):
+        for number, pending in list(self.open.items()):
+            present = self._reassure(pending)
+            if now > pending.deadline or not (present or math.isinf(pending.deadline)):
                 yield number, Refused("timeout", "The time ran out. Nothing changed; try again.")
 
+    def tell(self, number: int, data: Result) -> None:
+        if pending := self.open.get(number):
+            self._server.send(pending.caller, Progress(pending.request.id, data))
+
+    def answer(self, number: int, result: Result | Problem) -> None:
+        if pending := self.open.pop(number, None):
+            self._server.answer(pending.caller, result)
+
     def close(self) -> None:
-        """Lets the change in hand finish, and drops those that wait."""
-        self._worker.shutdown(cancel_futures=True)
+        """Calls off every change that can still be, and waits until each has reported its end."""
+        for pending in self.open.values():
+            pending.asker.cancelled.set()
+        self._administration.shutdown()
+        self._simulation.shutdown()
+
+    def _reassure(self, pending: Pending) -> bool:
+        """Returns whether the owner is still there."""
+        return self._server.send(pending.caller, Working(pending.request.id))
+
+    def _administer(self, number: int, work: Callable[[], Result]) -> None:
+        self._administration.submit(self._run, number, work)
+
+    def _run(self, number: int, work: Callable[[], Result]) -> None:
+        result: Result | Problem
+        try:
+            result = work()
+        except Problem as problem:
+            result = problem
+        except Exception:
+            log.exception("A request failed unexpectedly")
+            result = Unavailable("internal_error", "That failed. See the daemon's log.")
+        self._report(TaskEnded(number, result))

@@ -1,90 +1,188 @@
-"""Work on people that may be slow: pictures, long lists, the network."""
+"""An administrator's requests, which may be slow: pictures, long lists, the network."""
 
+import threading
+import time
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from msgspec import UNSET, structs
-
-from fvdevice.api.requests import Enroll, ListUsers, RemoveUser, UpdateUser
-from fvdevice.daemon.identifier import LATEST_DAY, Identifier
+from fvdevice.api import requests as rq
+from fvdevice.api import results
+from fvdevice.daemon.identifier import Identifier
 from fvdevice.errors import Refused
-from fvdevice.people.records import Person
+from fvdevice.people.changes import Enrol, Remove, Update, changed_meanwhile
+from fvdevice.people.draft import Draft, Edit
+from fvdevice.people.records import DamagedEntry, Entry, Person
 from fvdevice.site.directory import Directory
-from fvdevice.store.changes import Enrol, Remove, Update
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.clock import confirm_clock, local_time, read_clock
+from fvdevice.store.migration import code_version
 from fvdevice.store.store import Store
 from fvdevice.vein.pictures import decode_picture
 from fvdevice.vein.sample import Poor, Sample, take_sample
 
-Errand = Enroll | ListUsers | RemoveUser | UpdateUser
+AdminRequest = (
+    rq.Enroll
+    | rq.LookUp
+    | rq.ListUsers
+    | rq.RemoveUser
+    | rq.UpdateUser
+    | rq.ReadWallClock
+    | rq.ConfirmWallClock
+)
+
+_INSPECTED_FOR_A_LIST = 100  # people. With more, a list shows what housekeeping has found
+
+
+@dataclass(frozen=True)
+class Asker:
+    actor: str
+    cancelled: threading.Event
+
+
+def cancelled() -> Refused:
+    return Refused("cancelled", "It was called off, and nothing was changed.")
 
 
 class PeopleAdmin:
-    """Runs on one thread, so two enrolments of one finger cannot both pass the checks."""
+    """It holds no rule: those are in `people`, and run under the lock that writes."""
 
-    def __init__(self, store: Store, directory: Directory, identifier: Identifier) -> None:
+    def __init__(
+        self, store: Store, census: StoreCensus, directory: Directory, identifier: Identifier
+    ) -> None:
         self._store = store
+        self._census = census
         self._directory = directory
         self._identifier = identifier
 
-    def handle(self, request: Errand, actor: str) -> dict[str, Any]:
+    def handle(self, request: AdminRequest, asker: Asker) -> results.Result:
         match request:
-            case Enroll():
-                return self.enrol(request, actor, _samples(request))
-            case ListUsers():
-                return {"users": self._store.people()}
-            case RemoveUser(user=user, finger=finger):
-                self._directory.apply(Remove(user, finger), actor, request.why)
-                return {"user": user, "finger": finger}
-            case UpdateUser(user=user):
-                if isinstance(request.card, int):
-                    self._require_free(request.card, user)
-                change = Update(user, request.name, request.enabled, request.last_day, request.card)
-                self._directory.apply(change, actor, request.why)
-                if request.last_day is not UNSET:
-                    # The way back for a unit whose clock once ran far ahead.
-                    self._store.forget(LATEST_DAY)
-                    self._identifier.today()
-                person = self._store.person(user)
-                return structs.asdict(person or Person(user))
+            case rq.Enroll():
+                before = self.begin(request)
+                return self.enrol(request, asker, before, _samples(request))
+            case rq.LookUp():
+                return self._look_up(request.user)
+            case rq.ListUsers():
+                return self._list()
+            case rq.RemoveUser():
+                return self._remove(request, asker)
+            case rq.UpdateUser():
+                return self._update(request, asker)
+            case rq.ConfirmWallClock():
+                confirm_clock(self._store, asker.actor, request.why)
+        clock = read_clock(self._store)
+        time_ = local_time(clock.wall_s)
+        return results.WallClock(time=time_, credible=not clock.doubt, message=clock.complaint)
 
-    def enrol(self, request: Enroll, actor: str, samples: Sequence[Sample]) -> dict[str, Any]:
-        user, finger, duress = request.user, request.finger, request.duress
-        self._identifier.check_enrolment(user, finger, samples)
-        person = self._store.person(user)
-        if person and finger in person.fingers and not request.replace:
-            if not self._identifier.shows(user, finger, samples):
-                raise Refused(
-                    "would_replace",
-                    f"{user} already has another finger enrolled as {finger}. If this is a "
-                    "namesake, choose another id; to overwrite that finger, add --replace.",
-                )
-            duress |= person.fingers[finger].duress
-        packed = [sample.pack() for sample in samples]
-        self._directory.apply(Enrol(user, finger, packed, duress), actor, request.why)
-        return {"user": user, "finger": finger, "samples": len(samples), "duress": duress}
+    def begin(self, request: rq.Enroll) -> Entry:
+        """The entry that the enrolment starts from."""
+        entry = self._store.entry(request.user)
+        if request.version not in (None, entry.version.hex()):
+            raise changed_meanwhile(request.user)
+        return entry
 
-    def _require_free(self, card: int, user: str) -> None:
-        """A panel knows people by their cards alone, so it would take one holder for the other."""
-        for person in self._store.people():
-            if person.card == card and person.user != user:
-                message = f"{person.user} has the card {card}. Clear it there, or give another."
-                raise Refused("card_taken", message)
+    def enrol(
+        self, request: rq.Enroll, asker: Asker, before: Entry, samples: Sequence[Sample]
+    ) -> results.Enrolled:
+        user, finger = request.user, request.finger
+        self._identifier.check_samples(user, finger, samples)
+        change = Enrol(
+            user,
+            finger,
+            [sample.pack() for sample in samples],
+            code_version(),
+            time.time(),
+            duress=request.duress,
+            replace=request.replace,
+            revive=request.revive,
+            began_from=before,
+        )
+        draft = self._write(change, asker, request.why)
+        person = _written(draft, user)
+        return {
+            "user": user,
+            "finger": finger,
+            "samples": len(samples),
+            "duress": person.fingers[finger].duress,
+            "new_person": before.person is None,
+            "name": person.name,
+            "notes": draft.notes,
+        }
 
-    def tidy(self, keep_days: int) -> dict[str, Any]:
-        self._identifier.today()
-        return {"pruned": self._store.prune(keep_days)}
+    def _remove(self, request: rq.RemoveUser, asker: Asker) -> results.Removed:
+        draft = self._write(Remove(request.user, request.finger), asker, request.why)
+        return {
+            "user": request.user,
+            "finger": request.finger,
+            "also_removed": [{"user": user, "finger": name} for user, name in draft.also_removed],
+            "notes": draft.notes,
+        }
+
+    def _update(self, request: rq.UpdateUser, asker: Asker) -> results.Updated:
+        change = Update(request.user, request.name, request.enabled, request.last_day, request.card)
+        draft = self._write(change, asker, request.why)
+        return {**self._details(_written(draft, request.user)), "notes": draft.notes}
+
+    def _write(self, change: Edit, asker: Asker, why: str) -> Draft:
+        def edit(draft: Draft) -> None:
+            change(draft)
+            if asker.cancelled.is_set():  # the last moment at which it can be
+                raise cancelled()
+
+        return self._directory.write(edit, asker.actor, why)
+
+    def _look_up(self, user: str) -> results.IdInUse:
+        entry = self._store.entry(user)
+        return {
+            "user": user,
+            "version": entry.version.hex(),
+            "person": self._details(entry.person) if entry.person else None,
+            "removed": entry.removed,
+            "other_case": [other for other in self._census.similar_ids(user) if other != user],
+        }
+
+    def _list(self) -> results.Users:
+        fingers = self._identifier.fingers
+        fingers.refresh()
+        entries = [entry for entry in self._store.entries() if not entry.removed]
+        for entry in entries if len(entries) <= _INSPECTED_FOR_A_LIST else ():
+            fingers.inspect(entry.user)
+        users = [self._details(e.person or Person(e.user, enabled=False)) for e in entries]
+        for entry, details in zip(entries, users, strict=True):
+            if isinstance(entry, DamagedEntry):
+                details["flaws"] = ["entry_damaged"]
+        return {"users": users}
+
+    def _details(self, person: Person) -> results.PersonDetails:
+        return {
+            "user": person.user,
+            "name": person.name,
+            "enabled": person.enabled,
+            "last_day": person.last_day.isoformat() if person.last_day else None,
+            "card": person.card,
+            "fingers": {
+                name: {"duress": f.duress, "samples": f.samples, "enrolled_at": f.enrolled_at}
+                for name, f in person.fingers.items()
+            },
+            "flaws": sorted(self._identifier.fingers.flaws.get(person.user, ())),
+        }
 
 
-def _samples(request: Enroll) -> list[Sample]:
-    samples = []
-    for number, data in enumerate(request.images, 1):
-        image = decode_picture(data, f"Picture {number}")
-        sample = take_sample(image, tip=request.tip, cropped=request.cropped)
+def _written(draft: Draft, user: str) -> Person:
+    person = draft.records[user].entry.person
+    assert person
+    return person
+
+
+def _samples(request: rq.Enroll) -> list[Sample]:
+    samples, names = [], dict(enumerate(request.image_names))
+    for place, data in enumerate(request.images):
+        name = names.get(place, f"Picture {place + 1}")
+        sample = take_sample(decode_picture(data, name), tip=request.tip, cropped=request.cropped)
         if isinstance(sample, Poor):
             raise Refused(
                 sample.hint,
-                f"Picture {number} is too poor to enrol ({sample.hint}). Use another, "
-                "and check --tip and --cropped.",
+                f"{name} is too poor to enrol ({sample.hint}). Use another, and check --tip and "
+                "--cropped.",
             )
         samples.append(sample)
     return samples

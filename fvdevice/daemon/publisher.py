@@ -4,10 +4,13 @@ import logging
 import time
 from typing import Any
 
-from fvdevice.access.state import Announce, Recognised, Verifying
-from fvdevice.api.messages import Health, Prompt, Verdict, now_ms
+from fvdevice.access.state import Announce, Verifying
+from fvdevice.api.messages import Health, Outcome, Prompt, Verdict, now_ms
+from fvdevice.api.results import Result
 from fvdevice.daemon.metrics import Metrics
 from fvdevice.daemon.server import Server
+from fvdevice.people.admission import Admitted
+from fvdevice.reasons import VerdictReason
 from fvdevice.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -18,7 +21,7 @@ class Publisher:
         self._server = server
         self._store = store
         self._metrics = metrics
-        self._said: dict[type, dict[str, Any]] = {}
+        self._said: dict[type, Result] = {}
 
     def verdict(self, announce: Announce) -> Verdict:
         """Raises StoreFault, and publishes nothing, if the verdict cannot be audited."""
@@ -27,7 +30,7 @@ class Publisher:
         fields: dict[str, Any] = {}
         if isinstance(job, Verifying):
             fields["request"] = job.request_id
-        if isinstance(finding, Recognised):
+        if isinstance(finding, Admitted):
             fields |= {"finger": finding.finger, "duress": finding.duress}
         self._store.record(
             "verdict",
@@ -38,18 +41,20 @@ class Publisher:
             **fields,
             **({"claimed": job.user} if isinstance(job, Verifying) else {}),
         )
-        if isinstance(finding, Recognised):
+        if isinstance(finding, Admitted):
             fields |= {"user": finding.user, "card": finding.card}
         self._metrics.latency.observe(time.monotonic() - announce.attempt.seated_at)
         return self._publish(announce.outcome, announce.reason, at_ms, **fields)
 
-    def unaudited_fault(self, announce: Announce, reason: str) -> Verdict:
+    def unaudited_fault(self, announce: Announce) -> Verdict:
         """The only verdict that may go out without a record: that none can be made."""
         job = announce.attempt.job
         request = job.request_id if isinstance(job, Verifying) else None
-        return self._publish("fault", reason, now_ms(), request=request)
+        return self._publish("fault", announce.reason, now_ms(), request=request)
 
-    def _publish(self, outcome: str, reason: str, at_ms: int, **fields: Any) -> Verdict:
+    def _publish(
+        self, outcome: Outcome, reason: VerdictReason, at_ms: int, **fields: Any
+    ) -> Verdict:
         verdict = self._server.publish(Verdict, at_ms, outcome=outcome, reason=reason, **fields)
         self._metrics.verdicts.labels(outcome, reason).inc()
         log.info("Verdict %d: %s (%s)", verdict.seq, outcome, reason)
@@ -58,7 +63,7 @@ class Publisher:
     def quality(self, quality: float) -> None:
         self._metrics.quality.observe(quality)
 
-    def current(self, kind: type[Health | Prompt], fields: dict[str, Any], again: bool) -> None:
+    def current(self, kind: type[Health | Prompt], fields: Result, again: bool) -> None:
         """Publishes how things stand, if that has changed or is wanted again."""
         if again or fields != self._said.get(kind):
             self._said[kind] = fields

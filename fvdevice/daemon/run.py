@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 from fvdevice.access.events import ScannerEvent
 from fvdevice.access.lockout import Lockout
@@ -17,23 +17,27 @@ from fvdevice.api.simulation import SimAction, SimStatus
 from fvdevice.capture.scanner import Scanner
 from fvdevice.config import Config
 from fvdevice.daemon.health import HealthMonitor
+from fvdevice.daemon.housekeeping import Housekeeping
 from fvdevice.daemon.identifier import Identifier
 from fvdevice.daemon.inbox import Inbox
 from fvdevice.daemon.metrics import Metrics
-from fvdevice.daemon.pending import PendingRequests
+from fvdevice.daemon.pending import PendingRequests, not_simulated
 from fvdevice.daemon.people_admin import PeopleAdmin
 from fvdevice.daemon.publisher import Publisher
 from fvdevice.daemon.server import Server
-from fvdevice.daemon.service import FAILURES, Service
+from fvdevice.daemon.service import Service
 from fvdevice.daemon.supervision import Supervisor, forbid_core_dumps
 from fvdevice.errors import Unavailable
 from fvdevice.hardware.board import Board
 from fvdevice.hardware.camera import Camera
 from fvdevice.site.directory import Directory
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.faults import StoreFault
+from fvdevice.store.memory import FAILURES
 from fvdevice.store.store import Store
 
 _SCANNER_PATIENCE_S = 10.0  # opening a board waits for its bootloader
-_HOUSEKEEPING_S = 3600.0
+_LAST_REPLIES_MS = 100
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +65,7 @@ def run_daemon(
     config: Config,
     open_camera: Callable[[], Camera],
     open_board: Callable[[], Board],
-    simulate: Callable[[SimAction], SimStatus] | None = None,
+    simulate: Callable[[SimAction], SimStatus] = not_simulated,
 ) -> None:
     """Call it on the main thread, inside `sole_daemon`."""
     forbid_core_dumps()
@@ -70,25 +74,27 @@ def run_daemon(
     inbox: Inbox[ScannerEvent] = Inbox()
     scanner = Scanner(config, open_camera, open_board, inbox.put)
     with ExitStack() as parts:
-        store = parts.enter_context(Store.of(config))
-        directory = parts.enter_context(Directory(store, config))
-        metrics = Metrics(config.metrics)
-        identifier = Identifier(store, config.matching.risk)
-        health = HealthMonitor(config, store, directory, identifier, metrics)
+        # Not opened yet: with a store that is to be mended, the daemon runs and says so.
+        store = parts.enter_context(Store(config.store_path, config.secret("store.key")))
+        census, metrics = StoreCensus(store), Metrics(config.metrics)
+        directory = parts.enter_context(Directory(store, config, census))
+        identifier = Identifier(store, census, config.matching.risk)
+        housekeeping = Housekeeping(store, census.fingers, config.audit)
+        health = HealthMonitor(config, store, directory, identifier, housekeeping, metrics)
         supervisor.still_starting()
         warm_up()
         directory.await_first_look()
         health.people_fault(supervisor.still_starting)
-        server = parts.enter_context(closing(Server(config, inbox.fd)))
-        admin = PeopleAdmin(store, directory, identifier)
-        pending = parts.enter_context(closing(PendingRequests(server, store, admin, inbox.put)))
-        pending.simulate = simulate
-        # No clock can be trusted across a restart, so a wait that was under way starts over.
-        lockout = Lockout(config.lockout, int(store.recall(FAILURES) or 0), time.monotonic())
-        publisher = Publisher(server, store, metrics)
+        parts.enter_context(housekeeping)
+        server = Server(config, inbox.fd)
+        parts.callback(server.close, _LAST_REPLIES_MS)
+        admin = PeopleAdmin(store, census, directory, identifier)
+        pending = PendingRequests(server, store, admin, health, simulate, inbox.put)
+        state, publisher = State(_lockout(config, store)), Publisher(server, store, metrics)
         service = Service(
-            State(lockout), inbox, server, scanner, store, identifier, health, pending, publisher
+            state, inbox, server, scanner, store, identifier, health, pending, publisher
         )
+        parts.callback(service.finish)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: stopping.append(number))
         thread = threading.Thread(target=scanner.run, name="scanner", daemon=True)
@@ -96,10 +102,13 @@ def run_daemon(
         parts.callback(thread.join, _SCANNER_PATIENCE_S)
         parts.callback(scanner.stop)
         log.info(
-            "Serving %s at the door %s: %d fingers.", config.device, config.door, identifier.fingers
+            "Serving %s at the door %s: %d fingers.",
+            config.device,
+            config.door,
+            len(census.fingers.gallery),
         )
         supervisor.notify("READY=1")
-        fed_at, tidied_at = 0.0, -_HOUSEKEEPING_S
+        fed_at = 0.0
         while not stopping:
             service.turn()
             now = time.monotonic()
@@ -108,8 +117,14 @@ def run_daemon(
             if now - fed_at > 1 and now - scanner.beat < _SCANNER_PATIENCE_S:
                 fed_at = now
                 supervisor.notify(f"WATCHDOG=1\nSTATUS={service.state.fault or 'ready'}")
-            if now - tidied_at > _HOUSEKEEPING_S:
-                tidied_at = now
-                pending.hand_over(0, lambda: admin.tidy(config.audit.keep_days))
         supervisor.notify("STOPPING=1")
     log.info("Stopped, with the LEDs dark.")
+
+
+def _lockout(config: Config, store: Store) -> Lockout:
+    """No clock can be trusted across a restart, so a wait that was under way starts over."""
+    try:
+        failures = int(store.recall(FAILURES) or 0)
+    except StoreFault:  # the count is unknown, so no failure is free
+        failures = config.lockout.free_failures - 1
+    return Lockout(config.lockout, failures, time.monotonic())

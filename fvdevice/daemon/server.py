@@ -24,14 +24,24 @@ from fvdevice.api.messages import (
     Reply,
     now_ms,
 )
-from fvdevice.api.results import ClockReading
+from fvdevice.api.results import ClockReading, Result
 from fvdevice.api.simulation import SimAction
 from fvdevice.config import Config
 from fvdevice.daemon.authenticator import Authenticator
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 
 AnyRequest = (
-    (rq.Status | rq.Clock | rq.Verify | rq.Enroll | rq.ListUsers | rq.RemoveUser | rq.UpdateUser)
+    rq.Status
+    | rq.Clock
+    | rq.Cancel
+    | rq.Verify
+    | rq.Enroll
+    | rq.LookUp
+    | rq.ListUsers
+    | rq.RemoveUser
+    | rq.UpdateUser
+    | rq.ReadWallClock
+    | rq.ConfirmWallClock
     | Task
     | SimAction
 )
@@ -106,8 +116,8 @@ class Server:
             ) from error
         return socket
 
-    def close(self) -> None:
-        self._context.destroy(0)
+    def close(self, linger_ms: int = 0) -> None:
+        self._context.destroy(linger_ms)
 
     def _honour_revocations(self) -> None:
         """ZeroMQ checks a key only as it connects, and cannot drop one peer alone."""
@@ -180,7 +190,7 @@ class Server:
             return False
         return True
 
-    def answer(self, caller: Caller, result: dict[str, Any] | Problem) -> None:
+    def answer(self, caller: Caller, result: Result | Problem) -> None:
         if isinstance(result, Problem):
             failure = Failed(caller.request_id, result.exit_status, result.reason, result.message)
             self.send(caller, failure)

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
 
 from fvdevice.access.enrolment import next_sample_hint
 from fvdevice.access.events import HardwareDown, HardwareUp, ScannerEvent, TaskEnded, TaskProgress
@@ -31,7 +30,8 @@ from fvdevice.access.state import (
 )
 from fvdevice.api.maintenance import LedsOff, Task
 from fvdevice.api.messages import HEARTBEAT_S, Health, Prompt
-from fvdevice.api.requests import Clock, Status
+from fvdevice.api.requests import Cancel, Clock, Status
+from fvdevice.api.results import Result, Verified, VerifyProgress
 from fvdevice.capture.scanner import Scanner
 from fvdevice.daemon.health import HealthMonitor
 from fvdevice.daemon.identifier import Identifier
@@ -41,10 +41,10 @@ from fvdevice.daemon.publisher import Publisher
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import Problem, Refused
 from fvdevice.store.faults import StoreFault
+from fvdevice.store.memory import FAILURES
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Poor
 
-FAILURES = "failures"
 _TICK_S = 0.1
 _NEWCOMER_WAITS_S = 0.02
 
@@ -74,11 +74,22 @@ class Service:
             self._hear(event)
         self._show(time.monotonic())
 
+    def finish(self) -> None:
+        """Before a stop: tells each administrator what became of their change."""
+        self.pending.close()
+        for event in self.inbox.drain():
+            if isinstance(event, TaskEnded):
+                self.pending.answer(event.job, event.result)
+
     def _serve(self, caller: Caller, request: AnyRequest) -> None:
         if isinstance(request, Status):
             self.server.answer(caller, self.health.status(self.state, time.monotonic()))
         elif isinstance(request, Clock):
-            self.server.answer(caller, dict(self.server.clock()))
+            self.server.answer(caller, self.server.clock())
+        elif isinstance(request, Cancel):
+            for number, problem in self.pending.cancel(caller):
+                self._abort(number, problem)
+            self.server.answer(caller, {})
         else:
             try:
                 job = self.pending.accept(caller, request, time.monotonic())
@@ -112,7 +123,7 @@ class Service:
         shown = prompt(self.state, now)
         self.scanner.show(lamp(shown["show"]))
         self.publisher.current(Prompt, shown, again=beat)
-        self.publisher.current(Health, self.health.health(self.state), again=beat)
+        self.publisher.current(Health, self.health.wellbeing(self.state), again=beat)
 
     def _feed(self, event: Event) -> None:
         """Steps through the event, and through those that its effects give rise to."""
@@ -144,7 +155,7 @@ class Service:
             case Commit(job):
                 self.pending.commit(job)
             case Maintain(number):
-                task = self.pending.tickets[number].request
+                task = self.pending.open[number].request
                 assert isinstance(task, Task)
                 self.scanner.maintain(number, task)
             case Abort(number, problem):
@@ -156,30 +167,30 @@ class Service:
         if isinstance(job, Enrolling):
             hint = next_sample_hint(job.samples, sample)
             return Poor(hint) if hint else sample
-        return self.identifier.recognise(sample, job.user if job else None)
+        return self.identifier.identify(sample, job.user if job else None)
 
     def _announce(self, announce: Announce) -> None:
         try:
             verdict = self.publisher.verdict(announce)
         except StoreFault as fault:
-            verdict = self.publisher.unaudited_fault(announce, fault.reason)
+            announce = Announce(announce.attempt, "fault", fault.reason)
+            verdict = self.publisher.unaudited_fault(announce)
             self._store_failed(fault)
-        job = announce.attempt.job
-        if isinstance(job, Verifying) and verdict.outcome in ("match", "no_match", "locked_out"):
-            told = {"outcome": verdict.outcome, "reason": verdict.reason, "user": verdict.user}
-            self._finish(job.number, told)
+        job, outcome, reason = announce.attempt.job, announce.outcome, announce.reason
+        if isinstance(job, Verifying) and outcome in ("match", "no_match", "locked_out"):
+            self._finish(job.number, Verified(outcome=outcome, reason=reason, user=verdict.user))
         elif isinstance(job, Verifying):
-            self.pending.tell(job.number, {"hint": verdict.reason})
+            self.pending.tell(job.number, VerifyProgress(hint=reason))
 
     def _store_failed(self, fault: StoreFault) -> None:
         self.health.store_failed(fault)
         self._events.append(PeopleFault(fault.reason))
 
     def _abort(self, number: int, problem: Problem) -> None:
-        if (ticket := self.pending.tickets.get(number)) and isinstance(ticket.request, Task):
+        if (pending := self.pending.open.get(number)) and isinstance(pending.request, Task):
             self.scanner.cancel(number)
         self._finish(number, problem)
 
-    def _finish(self, number: int, result: dict[str, Any] | Problem) -> None:
+    def _finish(self, number: int, result: Result | Problem) -> None:
         self.pending.answer(number, result)
         self._events.append(JobEnded(number, succeeded=not isinstance(result, Problem)))

@@ -1,31 +1,47 @@
 """What is kept about a person, and how one version of it follows from another."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType, structs
 
 MARK_BYTES = 16
-BATCH_SAMPLES = 48  # about 1 MB: bulk work writes no more at a time, as a verdict may be waiting
+LOST = b"lost"  # stands for a code or a picture that could not be read
+
+Samples = list[tuple[bytes, bytes]]  # of one finger: (code, picture)
 
 
-class Finger(Struct, frozen=True, gc=False):
+class Finger(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     duress: bool
     samples: int
     enrolled_at: float  # Unix time
+    first_enrolled_at: float | None = None  # if the samples have been renewed since
+    compared: bool = False  # with everyone else's, under the lock that wrote it
+
+    @property
+    def identity(self) -> float:
+        """Stays the same through a renewal, and changes when another finger takes the name."""
+        return self.first_enrolled_at or self.enrolled_at
 
 
-class Person(Struct, frozen=True, gc=False):
+class Person(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     user: str
     name: str | None = None
     enabled: bool = True
     last_day: date | None = None
     card: int | None = None
     fingers: Mapping[str, Finger] = {}
+    removed_fingers: tuple[str, ...] = ()
+    unknown_fields: bytes | UnsetType = UNSET  # a later release's, which are carried along unread
+
+    def without(self, *fingers: str) -> "Person":
+        kept = {name: finger for name, finger in self.fingers.items() if name not in fingers}
+        removed = tuple(sorted({*self.removed_fingers, *fingers}))
+        return structs.replace(self, fingers=kept, removed_fingers=removed)
 
 
-class Entry(Struct, frozen=True, gc=False):
+class Entry(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """One version of a person, without biometric data. `person` is None after a removal.
 
     `history` is a random mark for each change so far, the latest last. It tells an older copy
@@ -37,24 +53,28 @@ class Entry(Struct, frozen=True, gc=False):
     history: bytes = b""
 
     @property
-    def mark(self) -> bytes:
+    def version(self) -> bytes:
+        """The latest mark. Empty for an id that has never been used."""
         return self.history[-MARK_BYTES:]
+
+    @property
+    def removed(self) -> bool:
+        return self.person is None and bool(self.history)
 
     @property
     def fingers(self) -> Mapping[str, Finger]:
         return self.person.fingers if self.person else {}
 
-    @property
-    def weight(self) -> int:
-        """What it counts for in a batch."""
-        return 1 + sum(finger.samples for finger in self.fingers.values())
+    def has(self, name: str, finger: Finger) -> bool:
+        """Whether that very finger is enrolled under the name, renewed or not."""
+        return name in self.fingers and self.fingers[name].identity == finger.identity
 
     def includes(self, other: "Entry") -> bool:
         """Whether this is the same version as `other`, or a later one."""
-        return other.mark in self.history
+        return other.version in self.history
 
     def supersedes(self, other: "Entry") -> bool:
-        return self.includes(other) and self.mark != other.mark
+        return self.includes(other) and self.version != other.version
 
     def related_to(self, other: "Entry") -> bool:
         """Whether both go back to one enrolment. If not, they only share an id."""
@@ -71,30 +91,28 @@ class Entry(Struct, frozen=True, gc=False):
         return Entry(self.user, person, b"".join(marks) + secrets.token_bytes(MARK_BYTES))
 
 
+class DamagedEntry(Entry, frozen=True, gc=False):
+    """Stands for an entry that could not be read. It has no person, and any other supersedes it."""
+
+
 class Record(Struct, frozen=True):
-    """An entry with its fingers' samples, each a (code, picture)."""
+    """An entry with its fingers' samples."""
 
     entry: Entry
-    samples: Mapping[str, list[tuple[bytes, bytes]]] = {}
+    samples: Mapping[str, Samples] = {}
     code_version: int = 0
+
+    @property
+    def whole(self) -> bool:
+        return not any(LOST in sample for samples in self.samples.values() for sample in samples)
 
     def under(self, entry: Entry) -> "Record":
         """These samples, for a version of the person that has the same fingers or fewer."""
-        return Record(
-            entry, {name: self.samples[name] for name in entry.fingers}, self.code_version
-        )
+        samples = {name: self.samples[name] for name in entry.fingers}
+        return Record(entry, samples, self.code_version)
+
+    def then(self, person: Person) -> "Record":
+        return self.under(self.entry.then(person))
 
     def __repr__(self) -> str:  # no samples in a log or a traceback
         return f"Record({self.entry.user!r})"
-
-
-def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, weight = [], 0
-    for record in records:
-        batch.append(record)
-        weight += record.entry.weight
-        if weight >= BATCH_SAMPLES:
-            yield batch
-            batch, weight = [], 0
-    if batch:
-        yield batch

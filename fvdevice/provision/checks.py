@@ -76,9 +76,9 @@ def store(config: Config) -> str:
         raise Refused(
             "disk_low",
             f"Only {free // 10**6} MB are free for {config.state_dir}, and a full disk shuts the "
-            "door. Make room, or lower audit.keep_days.",
+            "door. Make room, or lower audit.keep_days and run `fvdevice audit --prune`.",
         )
-    return f"Sound, with {people} people."
+    return f"The file is sound, and holds {people} people."
 
 
 def ports(config: Config) -> str:

@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from firmware_protocol.messages import FIRMWARE
 from fvdevice.api.client import Client
 from fvdevice.api.requests import Status
+from fvdevice.api.results import DaemonStatus
 from fvdevice.capture.calibration.file import load_calibration
 from fvdevice.config import Config, load_config
 from fvdevice.errors import Problem, Refused, Unavailable
 from fvdevice.hardware.serial_board import SerialBoard
-from fvdevice.provision import checks
+from fvdevice.provision import checks, people_checks
 from fvdevice.provision.checks import Caution
+from fvdevice.reasons import DEFECT_WARNINGS, BoardFault, CameraFault, HealthWarning, Reason
+from fvdevice.store.faults import StoreFault
+from fvdevice.store.store import Store
 
 _START_S = 5.0
 _SITE_LAG_S = 10
@@ -26,12 +30,14 @@ _TIMED_FRAMES = 10
 class Finding:
     check: str
     result: Literal["ok", "warning", "failed"]
-    reason: str | None
+    reason: Reason | None
     message: str
 
 
-def examine(path: Path | None, connect: Callable[[], Client]) -> Iterator[Finding]:
-    """`path` is the configuration's. Findings come as they are made."""
+def examine(
+    path: Path | None, connect: Callable[[], Client], say: Callable[[str], None] = lambda text: None
+) -> Iterator[Finding]:
+    """`path` is the configuration's. Findings come as they are made; `say` tells of slow work."""
     try:
         config = load_config(path)
     except Problem as problem:
@@ -40,12 +46,20 @@ def examine(path: Path | None, connect: Callable[[], Client]) -> Iterator[Findin
     yield Finding("configuration", "ok", None, f"Scanner {config.device}, door {config.door}.")
     yield _find("permissions", lambda: checks.permissions(config))
     yield _find("keys", lambda: checks.keys(config))
-    yield _find("store", lambda: checks.store(config))
-
     unit = _Unit(config, connect)
-    for check in (unit.daemon, unit.ports, unit.camera, unit.board, unit.firmware):
+    daemon = _find("daemon", unit.daemon)
+    yield _find("store", lambda: checks.store(config))
+    with suppress(StoreFault), Store.of(config) as store:  # if it fails, the last line has said so
+        yield _find("people", lambda: people_checks.records(store))
+        yield _find("duplicates", lambda: people_checks.duplicates(store, say))
+        yield _find("clock", lambda: unit.unless_warned("clock_wrong", people_checks.clock(store)))
+        yield _find(
+            "audit",
+            lambda: unit.unless_warned("housekeeping_failed", people_checks.audit(store, config)),
+        )
+    yield daemon
+    for check in (unit.ports, unit.camera, unit.board, unit.firmware, unit.calibration):
         yield _find(check.__name__, check)
-    yield _find("calibration", unit.calibration)
 
 
 def _find(name: str, check: Callable[[], str]) -> Finding:
@@ -65,7 +79,7 @@ class _Unit:
 
     config: Config
     connect: Callable[[], Client]
-    status: dict[str, Any] | None = None  # from a running daemon
+    status: DaemonStatus | None = None  # from a running daemon
     serial: str | None = None
     version: str | None = None
 
@@ -74,12 +88,16 @@ class _Unit:
             status = self.status = self._ask()
         except Unavailable as problem:
             raise Caution(problem.reason, problem.message) from problem
-        if status["fault"] and not status["fault"].startswith(("camera_", "board_")):
-            raise Refused(status["fault"], status["message"] or "Not ready. Look at its log.")
-        if any(status[key] != getattr(self.config, key) for key in ("device", "door", "simulated")):
+        for fault, message in status["faults"].items():
+            if fault not in get_args(CameraFault) + get_args(BoardFault):
+                raise Refused(fault, message)
+        if status["fault"] == "starting":
+            raise Refused("starting", "Not ready. Look at its log.")
+        names = status["device"], status["door"], status["simulated"]
+        if names != (self.config.device, self.config.door, self.config.simulated):
             raise Refused("restart_needed", "It runs on an earlier configuration. Restart it.")
-        if "maintenance" in status["warnings"]:
-            raise Caution("maintenance", "A technician's task is running. It ends by itself.")
+        if advice := status["advice"].get("maintenance"):
+            raise Caution("maintenance", advice)
         if status["site_stale_s"] is not None and status["site_stale_s"] > _SITE_LAG_S:
             raise Caution(
                 "site_behind",
@@ -88,14 +106,17 @@ class _Unit:
             )
         return f"Running, with {status['fingers']} fingers."
 
+    def unless_warned(self, warning: HealthWarning, all_well: str) -> str:
+        if self.status and (advice := self.status["advice"].get(warning)):
+            raise Refused(warning, advice)
+        return all_well
+
     def ports(self) -> str:
         return "The daemon is listening." if self.status else checks.ports(self.config)
 
     def camera(self) -> str:
         if self.status:
-            if "clean_window" in self.status["warnings"]:
-                raise Refused("clean_window", "Marks on the window show in every scan. Clean it.")
-            return self._from_daemon("camera")
+            return self.unless_warned("clean_window", self._from_daemon(get_args(CameraFault)))
         if self.config.simulated:
             return "Simulated: it exists only while the daemon runs."
         from fvdevice.hardware.v4l2 import V4l2Camera  # OpenCV is slow to import
@@ -115,7 +136,7 @@ class _Unit:
     def board(self) -> str:
         if self.status:
             self.serial, self.version = self.status["board_serial"], self.status["firmware"]
-            return self._from_daemon("board")
+            return self._from_daemon(get_args(BoardFault))
         if self.config.simulated:
             return "Simulated: it exists only while the daemon runs."
         with closing(SerialBoard(self.config.board.port)) as board:
@@ -145,7 +166,7 @@ class _Unit:
 
     def calibration(self) -> str:
         warnings = self.status["warnings"] if self.status else []
-        if found := [w.removeprefix("found_") for w in warnings if w.startswith("found_")]:
+        if found := [defect for defect, warning in DEFECT_WARNINGS.items() if warning in warnings]:
             message = f"The last try found {', '.join(found)}. Mend that, and calibrate again."
             raise Refused(found[0], message)
         try:
@@ -156,7 +177,7 @@ class _Unit:
                 raise Caution(refusal.reason, refusal.message) from refusal
             raise
 
-    def _ask(self) -> dict[str, Any]:
+    def _ask(self) -> DaemonStatus:
         """Gives a daemon that has only just started the time to open its hardware."""
         client, deadline = self.connect(), time.monotonic() + _START_S
         while True:
@@ -165,10 +186,11 @@ class _Unit:
                 return status
             time.sleep(0.1)
 
-    def _from_daemon(self, part: str) -> str:
+    def _from_daemon(self, faults: tuple[CameraFault | BoardFault, ...]) -> str:
         assert self.status
-        if (self.status["fault"] or "").startswith(part):
-            raise Unavailable(self.status["fault"], self.status["message"])
+        for fault in faults:
+            if message := self.status["faults"].get(fault):
+                raise Unavailable(fault, message)
         if not self.status["board_serial"]:
             raise Caution("not_checked", "Not known until the daemon's other fault is mended.")
         return "Working, says the daemon."

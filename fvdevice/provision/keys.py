@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -19,9 +19,10 @@ from fvdevice.api.keys import (
     Role,
     listed_keys,
     read_key,
+    revocation_path,
 )
-from fvdevice.durable import write_durably
-from fvdevice.errors import BadInput
+from fvdevice.durable import sync, write_durably
+from fvdevice.errors import BadInput, Unavailable
 
 
 def create_device_key(folder: Path) -> None:
@@ -34,35 +35,56 @@ def add_key(folder: Path, name: str, role: Role) -> Path:
     if not re.fullmatch(r"\w[\w-]{0,49}", name):
         raise BadInput("bad_name", f"{name!r} cannot name a key. Use letters, digits and dashes.")
     path = folder / f"{name}.key"
-    with _editing(folder) as listings:
+    with _locked(folder):
+        listings = listed_keys(folder)
         if path.exists() or any(listing.name == name for listing in listings):
             raise BadInput("key_exists", f"The name {name} is taken. Choose another.")
         pair = _new_pair()
         device = read_key(folder / DEVICE_KEY, KeyPair)
         _write(path, ClientKey(pair.public, pair.secret, device.public), 0o600)
-        listings.append(Listing(name, role, pair.public))
+        try:
+            _write_list(folder, [*listings, Listing(name, role, pair.public)])
+        except OSError:
+            path.unlink()  # or its name would stay taken
+            raise
     return path
 
 
 def revoke_key(folder: Path, name: str) -> None:
-    with _editing(folder) as listings:
-        if all(listing.name != name for listing in listings):
+    with _locked(folder):
+        listings = listed_keys(folder)
+        if (revoked := next((key for key in listings if key.name == name), None)) is None:
             raise BadInput("unknown_key", f"No key is named {name!r}. See `fvdevice keys list`.")
-        listings[:] = [listing for listing in listings if listing.name != name]
-    (folder / f"{name}.key").unlink(missing_ok=True)
+        try:
+            revocation_path(folder, revoked).touch(0o644)
+        except PermissionError:
+            raise
+        except OSError as error:
+            message = f"The key {name} STILL WORKS. Cannot write in {folder}: {error.strerror}."
+            raise Unavailable(
+                "not_revoked", f"{message} Mend that, or stop the service."
+            ) from error
+        with suppress(OSError):  # it is revoked, and the rest only tidies up
+            sync(folder)
+            (folder / f"{name}.key").unlink(missing_ok=True)
+            _write_list(folder, [key for key in listings if key != revoked])
 
 
 @contextmanager
-def _editing(folder: Path) -> Iterator[list[Listing]]:
-    """Under a lock, or one administrator's `add` could undo another's `revoke`."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Or one administrator's `add` could undo another's `revoke`."""
     directory = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(directory, fcntl.LOCK_EX)
-        listings = listed_keys(folder)
-        yield listings
-        _write(folder / CLIENTS, listings, 0o644)
+        yield
     finally:
         os.close(directory)
+
+
+def _write_list(folder: Path, listings: list[Listing]) -> None:
+    _write(folder / CLIENTS, listings, 0o644)
+    for revocation in folder.glob("*.revoked"):
+        revocation.unlink()
 
 
 def _new_pair() -> KeyPair:

@@ -8,7 +8,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from fvdevice.errors import BadInput
-from fvdevice.site.membership import Address
+from fvdevice.store.membership import Address
 
 _EXAMPLE = "postgresql://USER@HOST:PORT/DATABASE"
 

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Self
 
 from fvdevice.config import Config
 from fvdevice.errors import Problem, Unavailable
-from fvdevice.site.membership import Membership, load_membership
-from fvdevice.site.staleness import Age, load_age, now
-from fvdevice.store.changes import Change, Proposal
+from fvdevice.people.draft import Draft, Edit
+from fvdevice.site.staleness import Age, load_age
+from fvdevice.store.census import StoreCensus
 from fvdevice.store.faults import StoreFault
+from fvdevice.store.membership import Membership, load_membership
+from fvdevice.store.moments import now
 from fvdevice.store.store import Store
+from fvdevice.store.writing import write_alone
 
 if TYPE_CHECKING:
     from fvdevice.site.follower import Follower
@@ -31,7 +34,8 @@ log = logging.getLogger(__name__)
 class Directory:
     """While entered, a thread follows the site, and notices `site join` and `site leave`."""
 
-    def __init__(self, store: Store, config: Config) -> None:
+    def __init__(self, store: Store, config: Config, census: StoreCensus) -> None:
+        self._census = census
         self._store = store
         self._config = config
         self._turn = threading.Lock()
@@ -45,7 +49,6 @@ class Directory:
         self.problem: Problem | None = None  # why the site cannot be followed just now
 
     def __enter__(self) -> Self:
-        self._notice_membership()
         self._thread.start()
         return self
 
@@ -56,26 +59,26 @@ class Directory:
     def await_first_look(self) -> None:
         """For the start-up: a unit that was off through a removal should hear of it before its
         first scan. Returns at once without a site, and within two seconds with a silent one."""
-        if self._membership:
-            self._looked.wait(_FIRST_LOOK_S)
+        self._looked.wait(_FIRST_LOOK_S)
 
     def staleness_s(self) -> float | None:
         """None without a site; infinite if the copy may be any age, or is known to be wrong."""
-        age = self._age
-        return None if age is None else age.at(now()).seconds
+        if (membership := load_membership(self._store)) is None:
+            return None
+        known = self._age if membership == self._membership else None
+        return (known or load_age(self._store)).at(now()).seconds
 
-    def apply(self, change: Change, actor: str, why: str) -> None:
-        """May wait some seconds for the network. Raises Unavailable if the site cannot take it."""
+    def write(self, edit: Edit, actor: str, why: str) -> Draft:
+        """Returns what was written. If it raises, nothing was, unless the error says otherwise."""
         with self._my_turn(_PATIENCE_S) as follower:
-            (follower or self._store).apply(change, actor, why)
-
-    def revise(self, propose: Proposal) -> None:
-        """Writes a small batch of records, proposed in view of the latest entries."""
-        with self._my_turn(-1) as follower:
             if follower:
-                follower.revise(propose)
-            else:
-                self._store.merge(*propose(self._store.entry))
+                return follower.write(self._census, edit, actor, why)
+            return write_alone(self._store, self._census, edit, actor, why)
+
+    def close(self) -> None:
+        if self._follower:
+            self._follower.close()
+        self._follower = None
 
     @contextmanager
     def _my_turn(self, patience_s: float) -> Iterator["Follower | None"]:
@@ -94,7 +97,7 @@ class Directory:
     def _notice_membership(self) -> None:
         membership = load_membership(self._store)
         if membership != self._membership:
-            self._hang_up()
+            self.close()
             self._age = self._saved = load_age(self._store) if membership else None
             self._membership = membership
 
@@ -109,11 +112,6 @@ class Directory:
 
     def _note_age(self, age: Age) -> None:
         self._age = age
-
-    def _hang_up(self) -> None:
-        if self._follower:
-            self._follower.close()
-        self._follower = None
 
     def _follow(self) -> None:
         pause_s = 0.0
@@ -132,7 +130,7 @@ class Directory:
             self._save_age(at_once=self._report(problem))
         with self._turn:
             self._save_age(at_once=True)
-            self._hang_up()
+            self.close()
 
     def _report(self, problem: Problem | None) -> bool:
         """Logs an outage once, and its end. Returns whether this was news."""

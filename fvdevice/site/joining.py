@@ -1,23 +1,33 @@
-"""Founding a site, joining one, asking after it and leaving it."""
+"""Founding a site, and joining one."""
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import msgpack
+
 from fvdevice.config import Config
-from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.errors import BadInput, Problem, Refused, Unavailable
+from fvdevice.people.conflicts import Conflict, explain
 from fvdevice.people.records import Entry
+from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
-from fvdevice.site.membership import Address, Membership, load_membership
-from fvdevice.site.repair import repair
+from fvdevice.site.repair import lacking, repair
 from fvdevice.site.replica import untrusted
-from fvdevice.site.staleness import AGE, Age, load_age, now
+from fvdevice.site.staleness import Age
 from fvdevice.site.tables import Tables, View
-from fvdevice.store.audit import Event, Filter
+from fvdevice.store.audit import new_event
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.clock import save_timeline
+from fvdevice.store.duplicates import find_duplicates
+from fvdevice.store.membership import Address, Membership, load_membership
+from fvdevice.store.memory import AUDIT_COLLECTED, SITE, SITE_AGE
+from fvdevice.store.migration import up_to_date
+from fvdevice.store.moments import now
 from fvdevice.store.sealing import create_key, read_key
-from fvdevice.store.store import AUDIT_COLLECTED, SITE, Store
+from fvdevice.store.store import Store
 
 _REPAIR_S = 4.0
 
@@ -26,27 +36,28 @@ class Clash(Refused):
     def __init__(self, users: list[str]) -> None:
         super().__init__(
             "site_clash",
-            f"Nothing was changed. The site has another person, a removal or another history under "
-            f"these ids: {', '.join(users)}. For each, add `--use-site ID` to give up this unit's "
-            "version. If that is someone else, enrol them under a free id.",
+            "Nothing was changed. This unit and the site have different people or histories under "
+            f"these ids, or one has removed a person whom the other has: {', '.join(users)}. For "
+            "each, add `--use-site ID` to take the site's version. If this unit's is someone "
+            "else, enrol them under a free id.",
         )
         self.users = users
 
 
-@dataclass(frozen=True)
+class Duplicates(Refused):
+    def __init__(self, conflicts: list[Conflict]) -> None:
+        super().__init__(conflicts[0].reason, f"Nothing was changed. {explain(conflicts)}")
+        self.conflicts = conflicts
+
+
+@dataclass
 class Joined:
-    people: int
-    brought: int
-    removed: list[str]  # this unit had them, and the site has removed them
-
-
-@dataclass(frozen=True)
-class Status:
-    address: Address
-    staleness_s: float
-    audit_waiting: int
-    units: list[tuple[str, float]]
-    problem: Unavailable | None
+    people: int = 0
+    brought: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)  # this unit had them, and the site has not
+    removed_at_site: list[str] = field(default_factory=list)  # the other way round
+    revived: list[str] = field(default_factory=list)  # removed here, and back by the site's word
+    unfinished: Problem | None = None  # the unit is a member, and its service does the rest
 
 
 def new_membership(address: Address, password: str, key_path: Path) -> Membership:
@@ -65,11 +76,12 @@ def found(
 ) -> Membership:
     """Makes the site's tables, and its key unless that exists. The key is on disk first."""
     _must_be_free(store)
+    _must_be_sound(store)
     is_new = not key_path.exists()
     if is_new:
         create_key(key_path)
     membership = new_membership(address, password, key_path)
-    with _follower(store, config, membership) as follower:
+    with Follower(store, config, membership) as follower:
         try:
             follower.tables.create()
         except Refused:
@@ -89,27 +101,91 @@ def join(
 ) -> Joined:
     """Gives the site this unit's people, all or none, and then takes in the site's."""
     _must_be_free(store)
+    _must_be_sound(store)
     ages: list[Age] = []
     with Follower(store, config, membership, ages.append) as follower:
-        tables = follower.tables
+        tables, joined = follower.tables, None
         _await_whole(tables)
-        with tables.locked():
-            view, held = tables.view(), store.entries()
-            for entry in _to_give_up(view, held, use_site):
-                if not (records := tables.fetch([entry])):
-                    raise untrusted(f"the fingers of {entry.user!r} do not open")
-                store.merge(records, accept=lambda new, old: True)
-            brought = repair(store, tables, None)
-            checked = now()
-        Age(checked).save(store)
-        store.forget(AUDIT_COLLECTED)
-        membership.save(store)
-        store.record("site_join", actor, site=str(membership.address), use_site=sorted(use_site))
-        while follower.step():
-            progress(follower.replica.backlog)
-        ages[-1].save(store)
-    users = {person.user for person in store.people()}
-    return Joined(len(users), brought, [e.user for e in held if e.person and e.user not in users])
+        comparison = Comparison(store, tables)
+        _check(comparison, tables.view(), store.entries(), use_site)  # the slow part, with no lock
+        site_time_s = tables.time_s()
+        save_timeline(store, lambda timeline: timeline.after(site_time_s))
+        try:
+            with tables.locked():
+                view, revision, held = tables.view(), store.revision(), store.entries()
+                given_up = _check(comparison, view, held, use_site)
+                joined = _outcome(view, held, given_up)
+                _become_member(store, tables, membership, actor, revision, given_up)
+                repair(store, tables, None, comparison)
+            while follower.step():
+                progress(follower.replica.backlog)
+            ages[-1].save(store)
+        except (Problem, KeyboardInterrupt) as error:
+            if joined is None or load_membership(store) != membership:
+                raise
+            interrupted = Refused("cancelled", "The command was interrupted.")
+            joined.unfinished = error if isinstance(error, Problem) else interrupted
+    joined.people = len(store.people())
+    return joined
+
+
+def _check(
+    comparison: Comparison, view: View, held: list[Entry], use_site: Collection[str]
+) -> dict[str, Entry]:
+    """Returns the site's entries that replace those here. Raises Clash or Duplicates."""
+    given_up, clashes = {}, []
+    for ours in held:
+        theirs = view.entry(ours.user)
+        if ours.includes(theirs) or theirs.includes(ours):
+            continue
+        if ours.user in use_site or not (ours.person or theirs.person):
+            given_up[ours.user] = theirs
+        elif ours.person or not ours.related_to(theirs):  # else the removal here wins
+            clashes.append(ours.user)
+    if clashes:
+        raise Clash(clashes)
+    brought = [ours for ours in lacking(view, held) if ours.user not in given_up]
+    if conflicts := comparison.conflicts(view, held, brought):
+        raise Duplicates(conflicts)
+    return given_up
+
+
+def _become_member(
+    store: Store,
+    tables: Tables,
+    membership: Membership,
+    actor: str,
+    revision: int,
+    given_up: dict[str, Entry],
+) -> None:
+    """From this transaction on the unit is a member, whatever becomes of the command."""
+    records = [up_to_date(record) for record in tables.fetch(given_up.values())]
+    if unread := given_up.keys() - {record.entry.user for record in records}:
+        raise untrusted(f"the fingers of {min(unread)!r} do not open")
+    detail = {"site": str(membership.address), "use_site": sorted(given_up)}
+    with store.transaction() as transaction:
+        _must_be_free(store)
+        if store.revision() != revision:
+            raise Unavailable("busy", "Someone was changed on this unit meanwhile. Try again.")
+        for record in records:
+            transaction.put(record)
+        transaction.memory.forget(AUDIT_COLLECTED)
+        transaction.memory.remember(SITE_AGE, msgpack.encode(Age(now())))
+        transaction.memory.remember(SITE, msgpack.encode(membership))
+        transaction.audit([new_event("site_join", actor, None, "", detail)])
+
+
+def _outcome(view: View, held: list[Entry], given_up: Collection[str]) -> Joined:
+    joined = Joined()
+    for ours in held:
+        theirs = view.entry(ours.user)
+        if ours.user in given_up or theirs.includes(ours):
+            joined.removed += [ours.user] * bool(ours.person and not theirs.person)
+            joined.revived += [ours.user] * bool(ours.removed and theirs.person)
+        else:
+            joined.brought += [ours.user] * bool(ours.person)
+            joined.removed_at_site += [ours.user] * bool(theirs.person and not ours.person)
+    return joined
 
 
 def _await_whole(tables: Tables) -> None:
@@ -122,77 +198,9 @@ def _await_whole(tables: Tables) -> None:
         time.sleep(1)
 
 
-def _to_give_up(view: View, held: list[Entry], use_site: Collection[str]) -> list[Entry]:
-    """The site's entries that replace unrelated or diverged ones here. Raises Clash."""
-    replacements, clashes = [], []
-    for ours in held:
-        theirs = view.entries.get(ours.user, Entry(ours.user))
-        if ours.includes(theirs) or theirs.includes(ours):
-            continue
-        # Removing a namesake here says nothing about the site's person.
-        if ours.user in use_site or not (ours.person or ours.related_to(theirs)):
-            replacements.append(theirs)
-        elif ours.person:
-            clashes.append(ours.user)
-    if clashes:
-        raise Clash(clashes)
-    return replacements
-
-
-def status(store: Store, config: Config) -> Status | None:
-    """Asks the database, and takes in what is urgent, as the service would."""
-    membership = load_membership(store)
-    if membership is None:
-        return None
-    ages, units, problem = [load_age(store)], [], None
-    with Follower(store, config, membership, ages.append) as follower:
-        try:
-            follower.step()
-            units = follower.collection.units()
-        except Unavailable as error:
-            problem = error
-    if len(ages) > 1:
-        ages[-1].save(store)
-    age_s = ages[-1].at(now()).seconds
-    return Status(membership.address, age_s, _audit_waiting(store), units, problem)
-
-
-def leave(store: Store, config: Config, actor: str) -> int:
-    """Works with the database down too. Returns how many audit records the site has not had."""
-    membership = _membership(store)
-    store.record("site_leave", actor, site=str(membership.address))
-    with _follower(store, config, membership) as follower:
-        try:
-            follower.step()
-            while follower.collection.collect(store):
-                pass
-            follower.collection.check_out()
-            waiting = 0
-        except Unavailable:
-            waiting = _audit_waiting(store)
-    store.forget(SITE, AGE, AUDIT_COLLECTED)
-    return waiting
-
-
-def search_audit(
-    store: Store, config: Config, wanted: Filter, last: int | None
-) -> Iterator[tuple[str, Event]]:
-    with _follower(store, config, _membership(store)) as follower:
-        yield from follower.collection.search(wanted, last)
-
-
-def _follower(store: Store, config: Config, membership: Membership) -> Follower:
-    return Follower(store, config, membership, lambda age: None)
-
-
-def _audit_waiting(store: Store) -> int:
-    return store.audit.count_after(store.last_collected())
-
-
-def _membership(store: Store) -> Membership:
-    if membership := load_membership(store):
-        return membership
-    raise BadInput("no_site", "This unit has joined no site. See `fvdevice site join --help`.")
+def _must_be_sound(store: Store) -> None:
+    if conflicts := find_duplicates(store, StoreCensus(store)):
+        raise Duplicates(conflicts)
 
 
 def _must_be_free(store: Store) -> None:

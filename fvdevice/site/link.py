@@ -14,7 +14,7 @@ import psycopg
 from psycopg import errors
 
 from fvdevice.errors import Unavailable
-from fvdevice.site.membership import Address
+from fvdevice.store.membership import Address
 
 PATIENCE_S = 5.0
 BULK_PATIENCE_S = 30.0

@@ -1,12 +1,13 @@
 """A unit's copy of the site's people: following the database's changes, and making them."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from fvdevice.errors import Unavailable
-from fvdevice.people.records import BATCH_SAMPLES, Entry, Record
+from fvdevice.people.records import Entry, Record
 from fvdevice.site.repair import lacking, repair
 from fvdevice.site.tables import Head, Tables, View, digest
+from fvdevice.store.batches import batches
 from fvdevice.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -104,42 +105,34 @@ class Replica:
         self._take(self._newcomers)
 
     def _take(self, queue: set[str]) -> None:
+        taken = next(batches(map(self.entry, queue)), [])
         batch: list[Entry] = []
         records: list[Record] = []
-        taken, room = [], BATCH_SAMPLES
-        for user in queue:
-            taken.append(user)
-            entry, held = self.entry(user), self._store.entry(user)
-            if held.includes(entry):
+        for entry in taken:
+            held = self._store.read(entry.user)
+            if held.entry.includes(entry):
                 continue  # another process was quicker
-            if not entry.includes(held):
+            if not entry.includes(held.entry):
                 self._alarms = None  # only a full comparison settles this
-            elif not entry.fingers:
-                records.append(Record(entry))
-            elif entry.fingers.items() <= held.fingers.items():
-                # Another process may overtake this one here too, so look again.
-                if (record := self._store.read(user)).entry == held:
-                    records.append(record.under(entry))
+            elif entry.fingers.items() <= held.entry.fingers.items() and held.whole:
+                records.append(held.under(entry))
             else:
                 batch.append(entry)
-            room -= entry.weight
-            if room <= 0:
-                break
         records += self._tables.fetch(batch)
         if records:
-            self._store.merge(records)
-        queue.difference_update(taken)
+            self._store.copy(records)
+        queue.difference_update(entry.user for entry in taken)
         fetched = {record.entry.user for record in records}
         if missed := [entry for entry in batch if entry.user not in fetched]:
-            self._doubt(missed)
+            self._report(missed)
 
-    def _doubt(self, missed: list[Entry]) -> None:
+    def _report(self, missed: list[Entry]) -> None:
         """Samples that did not open: changed a moment ago, or else altered."""
         try:
             self.refresh()
-            if users := [e.user for e in missed if self.entry(e.user).mark == e.mark]:
+            if users := [e.user for e in missed if self.entry(e.user).version == e.version]:
                 log.warning("The site's fingers of %r are forged or damaged", users)
-                self._tables.doubt(users)
+                self._tables.report_unreadable(users)
         except Unavailable:
             self._alarms = None  # they have left their queue, and must be found again
             raise
@@ -147,17 +140,13 @@ class Replica:
         self._newcomers.difference_update(users)
         self._unreadable.update(users)
 
-    def read(self, user: str) -> Record:
-        """The site's latest record of a user. Call it while the tables are locked."""
-        entry, held = self.entry(user), self._store.read(user)
-        for record in [held] if held.entry.mark == entry.mark else self._tables.fetch([entry]):
-            return record
-        raise untrusted(f"the fingers of {user!r} do not open")
+    def behind(self) -> list[Entry]:
+        """The site's entries that the store may lack."""
+        return [self.entry(user) for user in self._urgent | self._newcomers | self._unreadable]
 
-    def publish(self, records: Sequence[Record]) -> None:
+    def publish(self, records: Mapping[str, Record]) -> None:
         """Call it while the tables are locked, after a refresh."""
         assert self._head
-        new = [record.entry for record in records]
-        old = [self.entry(entry.user) for entry in new]
+        new, old = [record.entry for record in records.values()], map(self.entry, records)
         head = Head(self._head.revision + 1, digest([*new, *old], self._head.digest))
-        self._tables.publish(records, head)
+        self._tables.publish(new, records.__getitem__, head)

@@ -1,30 +1,13 @@
 """How long ago a unit's copy was last known to be right, across restarts and clock changes."""
 
 import math
-import time
-from functools import cache
-from pathlib import Path
 
 from msgspec import Struct, msgpack
 
+from fvdevice.people.clock import Moment
+from fvdevice.store.memory import SITE_AGE
+from fvdevice.store.moments import now
 from fvdevice.store.store import Store
-
-AGE = "site_age"
-
-
-class Moment(Struct, frozen=True):
-    boot: str
-    uptime_s: float
-    wall_s: float
-
-
-def now() -> Moment:
-    return Moment(_boot(), time.clock_gettime(time.CLOCK_BOOTTIME), time.time())
-
-
-@cache
-def _boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 class Age(Struct, frozen=True):
@@ -48,7 +31,7 @@ class Age(Struct, frozen=True):
         return Age(moment, self.seconds + passed_s, self.rebooted)
 
     def save(self, store: Store) -> None:
-        store.remember(AGE, msgpack.encode(self))
+        store.remember(SITE_AGE, msgpack.encode(self))
 
 
 def unknown_age() -> Age:
@@ -56,5 +39,5 @@ def unknown_age() -> Age:
 
 
 def load_age(store: Store) -> Age:
-    saved = store.recall(AGE)
+    saved = store.recall(SITE_AGE)
     return unknown_age() if saved is None else msgpack.decode(saved, type=Age)

@@ -6,22 +6,29 @@ whoever deletes a row or puts an old one back cannot make the sum come out.
 """
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from operator import xor
 
-from msgspec import Struct
+from msgspec import DecodeError, Raw, Struct
 
 from fvdevice.errors import BadInput, Refused, Unavailable
-from fvdevice.people.records import Entry, Record, batches
+from fvdevice.people.records import Entry, Record
 from fvdevice.site.link import BULK_PATIENCE_S, PATIENCE_S, Link, no_site
-from fvdevice.site.membership import Membership
+from fvdevice.store.batches import batches
+from fvdevice.store.encoding import (
+    PackedRecord,
+    pack_entry,
+    pack_record,
+    unpack_entry,
+    unpack_record,
+)
+from fvdevice.store.membership import Membership
 from fvdevice.store.sealing import BrokenSeal, Sealer
 
-FORMAT = 1
-
+# Layout 1. A new site is made so and then upgraded, so that every site has come the same way.
 _TABLES = """
     CREATE SCHEMA IF NOT EXISTS fvdevice;
     CREATE TABLE fvdevice.site (
@@ -45,6 +52,16 @@ _TABLES = """
     CREATE INDEX ON fvdevice.audit (expires);
 """
 
+# Each step takes a site from one layout to the next. Released steps are never changed. A scanner
+# follows a later layout, but not a later `format`: a step raises that if the scanners of earlier
+# releases would go wrong by it.
+_UPGRADES = [
+    """ALTER TABLE fvdevice.site ADD layout integer NOT NULL DEFAULT 1;
+       ALTER TABLE fvdevice.units ADD layout integer NOT NULL DEFAULT 1""",
+]
+LAYOUT = 1 + len(_UPGRADES)
+FORMAT = 1
+
 log = logging.getLogger(__name__)
 
 
@@ -54,7 +71,7 @@ class Head(Struct, frozen=True):
 
 
 def digest(entries: Iterable[Entry], start: bytes = b"") -> bytes:
-    marks = (int.from_bytes(entry.mark) for entry in entries)
+    marks = (int.from_bytes(entry.version) for entry in entries)
     return reduce(xor, marks, int.from_bytes(start)).to_bytes(16)
 
 
@@ -65,7 +82,10 @@ class View:
     head: Head
     alarms: int
     entries: Mapping[str, Entry]  # those that are authentic
-    doubted: set[str]  # users whose samples some unit could not open
+    unreadable: set[str]  # users whose samples some unit could not open
+
+    def entry(self, user: str) -> Entry:
+        return self.entries.get(user) or Entry(user)
 
     @property
     def whole(self) -> bool:
@@ -95,7 +115,24 @@ class Tables:
                 )
             self._link.run(_TABLES)
             head = self._sealer.seal(Head(0, digest([])), "site head")
-            self._link.run("INSERT INTO fvdevice.site VALUES (%s, %s)", [FORMAT, head])
+            self._link.run("INSERT INTO fvdevice.site VALUES (1, %s)", [head])
+            self.upgrade()
+
+    def upgrade(self) -> None:
+        """Whole or not at all, by whichever scanner comes first."""
+        if self._layout() < LAYOUT:
+            with self._link.transaction():
+                self._link.run("LOCK TABLE fvdevice.site")
+                for step in _UPGRADES[self._layout() - 1 :]:
+                    self._link.run(f"{step}; UPDATE fvdevice.site SET layout = layout + 1")
+
+    def _layout(self) -> int:
+        query = "SELECT (to_jsonb(site) ->> 'layout')::integer FROM fvdevice.site"
+        return next((layout for (layout,) in self._link.run(query)), None) or 1
+
+    def time_s(self) -> float:
+        """By the server's clock."""
+        return float(self._link.run("SELECT extract(epoch FROM now())::float8")[0][0])
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -134,8 +171,8 @@ class Tables:
         if user is None:
             return None
         try:
-            return self._sealer.open(sealed, Entry, "site entry", user)
-        except BrokenSeal:
+            return unpack_entry(self._sealer.open(sealed, Raw, "site entry", user))
+        except (BrokenSeal, DecodeError):
             if user not in self._forged:
                 log.warning("The site's row for %r is forged or damaged, and is ignored", user)
             self._forged.add(user)
@@ -149,26 +186,30 @@ class Tables:
         query = "SELECT user_id, samples FROM fvdevice.people WHERE user_id = ANY(%s)"
         for user, sealed in self._link.run(query, [users], BULK_PATIENCE_S) if users else ():
             try:
-                records.append(self._sealer.open(sealed, Record, "site", user, wanted[user].mark))
-            except BrokenSeal:
+                packed = self._sealer.open(sealed, PackedRecord, "site", user, wanted[user].version)
+                records.append(unpack_record(packed).under(wanted[user]))
+            except (BrokenSeal, DecodeError):
                 continue
         return records
 
-    def publish(self, records: Iterable[Record], head: Head) -> None:
-        """Call it inside `locked()`."""
+    def publish(self, entries: Iterable[Entry], read: Callable[[str], Record], head: Head) -> None:
+        """Call it inside `locked()`. `read` gives each user's record, a few at a time."""
         seal = self._sealer.seal
-        for batch in batches(records):
-            users = [record.entry.user for record in batch]
-            entries = [seal(r.entry, "site entry", r.entry.user) for r in batch]
+        for batch in batches(entries):
+            users = [entry.user for entry in batch]
+            sealed = [seal(pack_entry(entry), "site entry", entry.user) for entry in batch]
             samples = [
-                seal(r, "site", r.entry.user, r.entry.mark) if r.samples else None for r in batch
+                seal(pack_record(read(e.user).under(e)), "site", e.user, e.version)
+                if e.fingers
+                else None
+                for e in batch
             ]
             self._link.run(
                 "INSERT INTO fvdevice.people (revision, user_id, entry, samples)"
                 " SELECT %s, * FROM unnest(%s::text[], %b::bytea[], %b::bytea[])"
                 " ON CONFLICT (user_id) DO UPDATE SET revision = excluded.revision,"
                 " entry = excluded.entry, samples = excluded.samples, doubted = false",
-                [head.revision, users, entries, samples if any(samples) else None],
+                [head.revision, users, sealed, samples if any(samples) else None],
                 BULK_PATIENCE_S,
             )
         self._link.run("UPDATE fvdevice.site SET head = %s", [seal(head, "site head")])
@@ -177,7 +218,7 @@ class Tables:
         """Asks every unit to compare the database with its own copy."""
         self._link.run("UPDATE fvdevice.site SET alarms = alarms + 1")
 
-    def doubt(self, users: list[str]) -> None:
+    def report_unreadable(self, users: list[str]) -> None:
         """Asks whoever holds these users' samples to write them again."""
         with self.locked():
             query = "UPDATE fvdevice.people SET doubted = true WHERE user_id = ANY(%s)"

@@ -5,20 +5,19 @@ import os
 import struct
 import tempfile
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
-from msgspec import Struct
+from msgspec import DecodeError, Raw, Struct, msgpack
 
 from fvdevice.durable import sync
 from fvdevice.errors import BadInput
-from fvdevice.people.records import Record
 from fvdevice.store.audit import Event
+from fvdevice.store.encoding import PackedRecord
 from fvdevice.store.sealing import KEY_BYTES, BrokenSeal, Sealer
 
-FORMAT = 1
 _MAGIC = b"fvdevice backup\n"
 _HEADER = struct.Struct(">16sH16s")  # magic, format, salt
 _LENGTH = struct.Struct(">I")
@@ -29,10 +28,11 @@ class Heading(Struct, frozen=True, tag="heading"):
     made_at: float
     device: str
     site: str | None
+    latest_s: float  # the latest time that the unit knew to have come, whatever its clock said
 
 
 class People(Struct, frozen=True, tag="people"):
-    records: list[Record]
+    records: list[PackedRecord]
 
 
 class Events(Struct, frozen=True, tag="events"):
@@ -44,7 +44,17 @@ class _End(Struct, frozen=True, tag="end"):
 
 
 Part = Heading | People | Events
-_ANY_PART = cast(type[Part | _End], Part | _End)
+_PARTS = msgpack.Decoder(Part | _End)
+
+
+def _to_format_2(part: dict[str, Any]) -> None:
+    if part["type"] == "heading":
+        part["latest_s"] = part["made_at"]
+
+
+# Each step takes a part from one format to the next. Released steps are never changed.
+_UPGRADES: list[Callable[[dict[str, Any]], None]] = [_to_format_2]
+FORMAT = 1 + len(_UPGRADES)
 
 
 def _sealer(passphrase: str, salt: bytes) -> Sealer:
@@ -79,8 +89,8 @@ class BackupReader:
         if magic != _MAGIC:
             raise BadInput("not_a_backup", "This is not a file that `fvdevice backup` wrote.")
         if version > FORMAT:
-            raise BadInput("backup_newer", "A newer release made this backup. Upgrade fvdevice.")
-        self._file = file
+            raise newer()
+        self._file, self._format = file, version
         self._sealer = _sealer(passphrase, salt)
 
     def parts(self) -> Iterator[Part]:
@@ -89,22 +99,38 @@ class BackupReader:
         for index in itertools.count():
             (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
             try:
-                part = self._sealer.open(self._read(length), _ANY_PART, "backup", FORMAT, index)
+                packed = self._sealer.open(self._read(length), Raw, "backup", self._format, index)
             except BrokenSeal:
                 if index:
                     raise _damaged() from None
                 raise BadInput(
                     "wrong_passphrase", "The passphrase does not open this backup. Try it again."
                 ) from None
-            if isinstance(part, _End):
+            if isinstance(part := self._upgraded(packed), _End):
                 return
             yield part
+
+    def _upgraded(self, packed: Raw) -> Part | _End:
+        if self._format < FORMAT:
+            tree = msgpack.decode(packed)
+            for step in _UPGRADES[self._format - 1 :]:
+                step(tree)
+            packed = Raw(msgpack.encode(tree))
+        try:
+            part: Part | _End = _PARTS.decode(packed)
+        except DecodeError:
+            raise newer() from None
+        return part
 
     def _read(self, length: int) -> bytes:
         data = self._file.read(min(length, _MAX_PART_BYTES))
         if len(data) != length:
             raise _damaged()
         return data
+
+
+def newer() -> BadInput:
+    return BadInput("backup_newer", "A newer release made this backup. Upgrade fvdevice.")
 
 
 def _damaged() -> BadInput:

@@ -2,21 +2,29 @@
 
 import sqlite3
 from dataclasses import dataclass
+from typing import TypeVar
 
-from fvdevice.people.records import Entry, Record
-from fvdevice.store.sealing import Sealer
+from msgspec import DecodeError, Raw
+
+from fvdevice.people.records import LOST, DamagedEntry, Entry, Record
+from fvdevice.store.encoding import pack_entry, unpack_entry
+from fvdevice.store.sealing import BrokenSeal, Sealer
 
 Codes = dict[str, list[bytes]]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A row that an entry calls for and that is missing reads as a broken seal."""
+    """A row that is altered or missing is no error: it reads as a DamagedEntry, or as LOST."""
 
     sealer: Sealer
 
     def open_entry(self, user: str, sealed: bytes) -> Entry:
-        return self.sealer.open(sealed, Entry, "entry", user)
+        try:
+            return unpack_entry(self.sealer.open(sealed, Raw, "entry", user))
+        except (BrokenSeal, DecodeError):
+            return DamagedEntry(str(user))
 
     def entry(self, connection: sqlite3.Connection, user: str) -> Entry:
         """A stranger's entry is empty, and every other supersedes it."""
@@ -24,19 +32,20 @@ class Rows:
         return self.open_entry(user, row[0]) if row else Entry(user)
 
     def codes(self, connection: sqlite3.Connection, entry: Entry) -> tuple[int, Codes]:
-        """The code version, and the codes."""
+        """The code version, which is 0 if the row is lost, and the codes."""
         if not entry.fingers:
             return 0, {}
         query = "SELECT sealed FROM codes WHERE user_id = ?"
-        (sealed,) = connection.execute(query, [entry.user]).fetchone() or [None]
-        return self.sealer.open(sealed, tuple[int, Codes], "codes", entry.user, entry.mark)
+        opened = self._open(connection, query, tuple[int, Codes], "codes", entry)
+        version, codes = opened or (0, {})
+        return version, {name: _or_lost(codes.get(name), entry, name) for name in entry.fingers}
 
     def pictures(self, connection: sqlite3.Connection, entry: Entry, finger: str) -> list[bytes]:
         if finger not in entry.fingers:
             return []
         query = "SELECT sealed FROM pictures WHERE user_id = ? AND finger = ?"
-        (sealed,) = connection.execute(query, [entry.user, finger]).fetchone() or [None]
-        return self.sealer.open(sealed, list[bytes], "pictures", entry.user, entry.mark, finger)
+        pictures = self._open(connection, query, list[bytes], "pictures", entry, finger)
+        return _or_lost(pictures, entry, finger)
 
     def record(self, connection: sqlite3.Connection, user: str) -> Record:
         entry = self.entry(connection, user)
@@ -57,17 +66,41 @@ class Rows:
         )
         connection.execute(
             "INSERT INTO people (user_id, revision, sealed) VALUES (?, ?, ?)",
-            [user, (revision or 0) + 1, seal(entry, "entry", user)],
+            [user, (revision or 0) + 1, seal(pack_entry(entry), "entry", user)],
         )
         codes = {finger: [code for code, _ in pairs] for finger, pairs in record.samples.items()}
         if codes:
-            sealed = seal((record.code_version, codes), "codes", user, entry.mark)
+            sealed = seal((record.code_version, codes), "codes", user, entry.version)
             connection.execute("INSERT INTO codes (user_id, sealed) VALUES (?, ?)", [user, sealed])
         for finger, pairs in record.samples.items():
             pictures = [picture for _, picture in pairs]
-            sealed = seal(pictures, "pictures", user, entry.mark, finger)
+            sealed = seal(pictures, "pictures", user, entry.version, finger)
             connection.execute(
                 "INSERT INTO pictures (user_id, finger, sealed) VALUES (?, ?, ?)",
                 [user, finger, sealed],
             )
         return deleted > 0
+
+    def _open(
+        self,
+        connection: sqlite3.Connection,
+        query: str,
+        kind: type[T],
+        table: str,
+        entry: Entry,
+        *finger: str,
+    ) -> T | None:
+        try:
+            (sealed,) = connection.execute(query, [entry.user, *finger]).fetchone() or [None]
+            return self.sealer.open(sealed, kind, table, entry.user, entry.version, *finger)
+        except BrokenSeal:
+            return None
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
+                raise
+            return None  # a bad page of this one row
+
+
+def _or_lost(values: list[bytes] | None, entry: Entry, finger: str) -> list[bytes]:
+    count = entry.fingers[finger].samples
+    return values if values and len(values) == count else [LOST] * count

@@ -1,28 +1,35 @@
-"""The store's tables, and making and recognising a store's file. docs/store.md describes them."""
+"""The store's tables, and making, recognising and upgrading its file. See docs/store.md."""
 
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
-from fvdevice.durable import sync
+from msgspec import msgpack
+
+from fvdevice.durable import open_private, sync
 from fvdevice.errors import BadInput
+from fvdevice.people.clock import Moment, Timeline
 from fvdevice.store.database import Database
-from fvdevice.store.faults import StoreFault, damaged
+from fvdevice.store.faults import StoreFault, damaged, fault_of
+from fvdevice.store.memory import TIMELINE, Memory
+from fvdevice.store.moments import now
 from fvdevice.store.sealing import BrokenSeal, Sealer, read_key
 
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"fvdb")
 
 # When SQLite rebalances a table it leaves stray copies of rows, which secure_delete never finds.
 # A page of padding pushes each sealed value onto overflow pages, and those are never copied.
 _SEALED = "padding BLOB DEFAULT (zeroblob(4096)), sealed BLOB NOT NULL"
 
+# Format 1. A new store is made so and then upgraded, so that every store has come the same way.
 _TABLES = f"""
     PRAGMA page_size = 4096;
     PRAGMA auto_vacuum = NONE;
     PRAGMA application_id = {APPLICATION_ID};
-    PRAGMA user_version = {FORMAT};
+    PRAGMA user_version = 1;
     PRAGMA journal_mode = WAL;
     BEGIN;
     CREATE TABLE people (user_id TEXT PRIMARY KEY, revision INTEGER UNIQUE, {_SEALED}) STRICT;
@@ -40,6 +47,25 @@ _TABLES = f"""
 """
 
 
+def _to_format_2(connection: sqlite3.Connection, memory: Memory, path: Path) -> None:
+    """The latest day that the unit has seen becomes a timeline."""
+    day = memory.recall("latest_day")
+    latest_s = datetime.fromisoformat(day.decode()).timestamp() if day else 0.0
+    # The clock may be wrong just now, so start from when the store was last in use.
+    memory.remember(TIMELINE, msgpack.encode(Timeline(_last_use(path), latest_s)))
+    memory.forget("latest_day")
+
+
+def _last_use(path: Path) -> Moment:
+    logged = [file for file in [Path(f"{path}-wal")] if file.exists() and file.stat().st_size]
+    return Moment("", 0, max(file.stat().st_mtime for file in [path, *logged]))
+
+
+# Each step takes a store from one format to the next. Released steps are never changed.
+_UPGRADES: list[Callable[[sqlite3.Connection, Memory, Path], None]] = [_to_format_2]
+FORMAT = 1 + len(_UPGRADES)
+
+
 def load_sealer(key_path: Path) -> Sealer:
     try:
         return Sealer(read_key(key_path))
@@ -53,43 +79,58 @@ def load_sealer(key_path: Path) -> Sealer:
 
 def create_file(path: Path, sealer: Sealer) -> None:
     """The file appears whole or not at all, and belongs to whoever owns its folder."""
-    for existing in (path, Path(f"{path}-wal")):
-        if existing.exists():
-            raise BadInput("store_exists", f"{existing} is in the way. Move it aside first.")
+    if path.exists():
+        raise BadInput("store_exists", f"{path} is in the way. Move it aside first.")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    draft.touch(0o600, exist_ok=False)
-    if os.geteuid() == 0:
-        folder = path.parent.stat()
-        os.chown(draft, folder.st_uid, folder.st_gid, follow_symlinks=False)
-    with closing(Database(draft)) as database, database.connection() as connection:
-        connection.executescript(_TABLES)
-        connection.execute(
-            "INSERT INTO memory (name, sealed) VALUES ('key', ?)",
-            [sealer.seal(b"", "value", "key")],
-        )
-        connection.commit()
-    draft.rename(path)
+    # SQLite would play the log of a store that was deleted into the new one.
+    if (log := Path(f"{path}-wal")).exists():
+        log.replace(path.with_suffix(".orphaned-wal"))
+    Path(f"{path}-shm").unlink(missing_ok=True)
+    draft = path.with_suffix(f".new-{os.getpid()}")
+    os.close(open_private(draft))
+    try:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.executescript(_TABLES)
+            memory = Memory(connection, sealer)
+            memory.remember("key", b"")
+            _upgrade(connection, memory, draft)
+            memory.remember(TIMELINE, msgpack.encode(Timeline.begin(now())))
+            connection.commit()
+        os.link(draft, path)  # unlike a rename, it cannot replace a store made a moment ago
+    except sqlite3.Error as error:
+        raise fault_of(error, path) from error
+    finally:
+        draft.unlink()
     sync(path.parent)
 
 
-def check_file(connection: sqlite3.Connection, sealer: Sealer) -> None:
-    """Raises unless this is a store that this release and this key can read."""
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise damaged("the file is empty, or belongs to another program")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
-        raise StoreFault(
-            "store_newer",
-            f"The store has format {version}, and this release reads {FORMAT}. Upgrade fvdevice.",
-        )
-    (sealed,) = connection.execute("SELECT max(sealed) FROM memory WHERE name = 'key'").fetchone()
-    try:
-        sealer.open(sealed, bytes, "value", "key")
-    except BrokenSeal:
-        raise StoreFault(
-            "store_key",
-            "store.key is not this store's key. Put the right one back, or move the store aside "
-            "and run `fvdevice restore BACKUP`.",
-        ) from None
+def check_and_upgrade(database: Database, sealer: Sealer) -> None:
+    """Raises unless this release and key can read the store. Upgrades it whole or not at all."""
+    with database.connection() as connection:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise damaged("the file is empty, or belongs to another program")
+        if (version := _format(connection)) > FORMAT:
+            message = f"The store has format {version}, and this release reads {FORMAT}."
+            raise StoreFault("store_newer", f"{message} Upgrade fvdevice.")
+        try:
+            if version < 1 or Memory(connection, sealer).recall("key") is None:
+                raise damaged("its first rows are gone")
+        except BrokenSeal:
+            raise StoreFault(
+                "store_key",
+                "store.key is not this store's key. Put the right one back, or move the store "
+                "aside and run `fvdevice restore BACKUP`.",
+            ) from None
+    if version < FORMAT:
+        with database.transaction() as connection:
+            _upgrade(connection, Memory(connection, sealer), database.path)
+
+
+def _upgrade(connection: sqlite3.Connection, memory: Memory, path: Path) -> None:
+    for step in _UPGRADES[_format(connection) - 1 :]:
+        step(connection, memory, path)
+        connection.execute(f"PRAGMA user_version = {_format(connection) + 1}")
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

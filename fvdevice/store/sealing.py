@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from msgspec import msgpack
+from msgspec import DecodeError, msgpack
 
 from fvdevice.durable import sync
 
@@ -21,7 +21,7 @@ _decoder = cache(msgpack.Decoder)
 
 
 class BrokenSeal(Exception):
-    """The bytes were altered, or were sealed under another key or for another place."""
+    """The bytes were altered, sealed under another key or for another place, or of another type."""
 
 
 class Sealer:
@@ -42,9 +42,9 @@ class Sealer:
             plain = self._cipher.decrypt(
                 sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], msgpack.encode(place)
             )
-        except InvalidTag:
+            value: T = _decoder(kind).decode(plain)  # type: ignore[arg-type]
+        except (InvalidTag, DecodeError):
             raise BrokenSeal(*place) from None
-        value: T = _decoder(kind).decode(plain)  # type: ignore[arg-type]
         return value
 
 

@@ -1,39 +1,79 @@
 """A unit's own store: people, their fingers, the audit log and a few remembered values."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import itemgetter
+import logging
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
 from fvdevice.config import Config
+from fvdevice.people.merging import revocation
 from fvdevice.people.records import Entry, Person, Record
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
-from fvdevice.store.changes import Change, changed, erases_person, event_for
-from fvdevice.store.database import Database
+from fvdevice.store.database import PATIENCE_S, Database
 from fvdevice.store.faults import StoreFault, damaged
-from fvdevice.store.migration import code_version, up_to_date
+from fvdevice.store.memory import AUDIT_COLLECTED, Memory
+from fvdevice.store.migration import up_to_date
+from fvdevice.store.revocations import Revocations
 from fvdevice.store.rows import Codes, Rows
-from fvdevice.store.schema import check_file, create_file, load_sealer
+from fvdevice.store.schema import check_and_upgrade, create_file, load_sealer
 from fvdevice.store.sealing import Sealer, create_key
-
-# Names of remembered values: the site that this unit has joined, and the last record it collected.
-SITE = "site"
-AUDIT_COLLECTED = "audit_collected"
 
 _PAGE = 200
 _SCRUB_PATIENCE_S = 2.0
 
+log = logging.getLogger(__name__)
+
+
+class Transaction:
+    """What one writer does to the store, whole or not at all."""
+
+    def __init__(self, connection: sqlite3.Connection, sealer: Sealer) -> None:
+        self.memory = Memory(connection, sealer)
+        self.wrote_people = self.deleted = False
+        self.revoked: list[Entry] = []
+        self._connection = connection
+        self._rows = Rows(sealer)
+
+    def entry(self, user: str) -> Entry:
+        return self._rows.entry(self._connection, user)
+
+    def put(self, record: Record) -> None:
+        """Only for a record that has been through a `Draft`, here or at the site."""
+        if revoked := revocation(self.entry(record.entry.user), record.entry):
+            self.revoked.append(revoked)
+        self.deleted |= self._rows.write(self._connection, record)
+        self.wrote_people = True
+
+    def audit(self, events: Iterable[Event]) -> None:
+        audit.insert(self._connection, events)
+
 
 class Store:
-    """Safe to share among threads and processes. Failures of disk or file raise StoreFault."""
+    """Safe to share among threads and processes. Failures of disk or file raise StoreFault.
 
-    def __init__(self, database: Database, sealer: Sealer) -> None:
-        self.audit = AuditLog(database)
-        self._database = database
-        self._sealer = sealer
-        self._rows = Rows(sealer)
+    Making one opens nothing yet, so a daemon can run on a store that is to be mended.
+    """
+
+    _sealer: Sealer
+    _rows: Rows
+
+    def __init__(self, path: Path, key_path: Path) -> None:
+        self.is_copy = False  # so that writing to it is of no use
+        self._key_path = key_path
+        self._database = Database(path, self._prepare)
+        self.audit = AuditLog(self._database)
         self._scrub_owed = True  # the last process may have died between a removal and its scrub
+
+    def _prepare(self) -> None:
+        self._sealer = load_sealer(self._key_path)
+        self._rows = Rows(self._sealer)
+        check_and_upgrade(self._database, self._sealer)
 
     @classmethod
     def create(cls, path: Path, key_path: Path) -> Self:
@@ -50,15 +90,27 @@ class Store:
 
     @classmethod
     def open(cls, path: Path, key_path: Path) -> Self:
-        database = Database(path)
-        try:
-            store = cls(database, load_sealer(key_path))
-            with database.connection() as connection:
-                check_file(connection, store._sealer)
-        except StoreFault:
-            database.close()
-            raise
+        store = cls(path, key_path)
+        store.opening()
         return store
+
+    @classmethod
+    @contextmanager
+    def for_reading(cls, config: Config, scratch: Path | None = None) -> Iterator["Store"]:
+        """SQLite writes even to read, so from a full or read-only disk this opens a copy."""
+        with ExitStack() as stack:
+            try:
+                store = cls.of(config)
+            except StoreFault as fault:
+                if fault.reason not in ("store_full", "store_forbidden"):
+                    raise
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=scratch))
+                for path in config.store_path, Path(f"{config.store_path}-wal"):
+                    with suppress(FileNotFoundError):
+                        shutil.copy2(path, folder)
+                store = cls.open(Path(folder, config.store_path.name), config.secret("store.key"))
+                store.is_copy = True
+            yield stack.enter_context(store)
 
     def close(self) -> None:
         self._database.close()
@@ -69,21 +121,26 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def opening(self) -> int:
+        """Changes when the file is opened anew: whatever was read from it may no longer hold."""
+        with self._database.connection():
+            return self._database.openings
+
     def check(self) -> None:
-        """Reads and authenticates everything, which takes seconds in a large store."""
+        """Checks the file's structure and the remembered values, which may take seconds."""
         with self._database.connection() as connection:
-            check_file(connection, self._sealer)
             (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-            orphan = connection.execute(
-                "SELECT user_id FROM codes EXCEPT SELECT user_id FROM people"
-            ).fetchone()
             names = connection.execute("SELECT name FROM memory").fetchall()
-        if finding != "ok" or orphan:
-            raise damaged(f"the entry of {orphan[0]} is gone" if orphan else finding)
-        for entry in self.entries():
-            self.read(entry.user)
+        if finding != "ok":
+            raise damaged(finding)
         for (name,) in names:
             self.recall(name)
+
+    def orphans(self) -> list[str]:
+        """The users who have codes, and whose entry is gone."""
+        query = "SELECT user_id FROM codes EXCEPT SELECT user_id FROM people"
+        with self._database.connection() as connection:
+            return [user for (user,) in connection.execute(query)]
 
     def people(self) -> list[Person]:
         """Everyone, in order of id."""
@@ -102,8 +159,7 @@ class Store:
         query = "SELECT user_id, sealed FROM people WHERE revision > ?"
         with self._database.connection() as connection:
             rows = connection.execute(query, [since]).fetchall()
-            rows.sort(key=itemgetter(0))
-            return [self._rows.open_entry(user, sealed) for user, sealed in rows]
+        return sorted((self._rows.open_entry(*row) for row in rows), key=attrgetter("user"))
 
     def entry(self, user: str) -> Entry:
         with self._database.connection() as connection:
@@ -117,90 +173,63 @@ class Store:
         with self._database.snapshot() as connection:
             return self._rows.pictures(connection, self._rows.entry(connection, user), finger)
 
-    def changes(self, since: int) -> tuple[int, Iterable[tuple[str, Codes]]]:
-        """The latest revision, and the codes of each user who has changed after `since`.
-
-        No codes means that the user has no fingers now. The users are read as they are asked
-        for, and codes that another recogniser made are rebuilt from their pictures and saved.
-        """
-        revision = self.revision()
-        return revision, self._codes(since, revision) if revision > since else ()
-
-    def _codes(self, since: int, until: int) -> Iterator[tuple[str, Codes]]:
+    def codes(self, since: int) -> Iterator[tuple[int, Entry, int, Codes]]:
+        """The revision, entry, code version and codes of each user changed after a revision."""
         query = "SELECT revision, user_id, sealed FROM people WHERE revision > ? ORDER BY 1 LIMIT ?"
-        today = code_version()
-        while since < until:
+        while True:
             with self._database.snapshot() as connection:
                 rows = connection.execute(query, [since, _PAGE]).fetchall()
-                page = [
-                    (user, *self._rows.codes(connection, self._rows.open_entry(user, sealed)))
-                    for _, user, sealed in rows
-                ]
-            for user, version, codes in page:
-                if codes and version != today:
-                    codes = self._migrate(user)
-                yield user, {f: [c for c in cs if c] for f, cs in codes.items() if any(cs)}
-            since = rows[-1][0] if rows else until
-
-    def _migrate(self, user: str) -> Codes:
-        record = up_to_date(self.read(user))
-        self.merge([record], accept=lambda new, held: new.mark == held.mark)
-        return {finger: [code for code, _ in pairs] for finger, pairs in record.samples.items()}
-
-    def apply(self, change: Change, actor: str, why: str) -> None:
-        """Makes a change on this unit alone, and audits it in the same transaction."""
-        while True:
-            user = change.user
-            old = Record(self.entry(user)) if erases_person(change) else self.read(user)
-            if self.replace(old.entry, changed(old, change), event_for(change, actor, why)):
+                entries = [(at, self._rows.open_entry(user, sealed)) for at, user, sealed in rows]
+                page = [(at, e, *self._rows.codes(connection, e)) for at, e in entries]
+            yield from page
+            if len(rows) < _PAGE:
                 return
+            since = rows[-1][0]
 
-    def replace(self, old: Entry, new: Record, event: Event) -> bool:
-        """Writes a record and its audit record, unless someone else has changed `old` first."""
-        with self._database.transaction() as connection:
-            if self._rows.entry(connection, old.user).mark != old.mark:
-                return False
-            deleted = self._rows.write(connection, new)
-            audit.insert(connection, [event])
-        self._after_writing(deleted)
-        return True
+    @property
+    def revocations(self) -> Revocations:
+        return Revocations(self._database.path.with_name("revocations.db"), self._sealer)
 
-    def merge(
-        self,
-        records: Sequence[Record],
-        events: Sequence[Event] = (),
-        *,
-        accept: Callable[[Entry, Entry], bool] = Entry.supersedes,
-    ) -> None:
-        """Writes those of a small batch of records that `accept(new, held)`, and the events."""
-        records = [up_to_date(record) for record in records]
-        deleted = False
-        with self._database.transaction() as connection:
-            for record in records:
-                if accept(record.entry, self._rows.entry(connection, record.entry.user)):
-                    deleted |= self._rows.write(connection, record)
-            audit.insert(connection, events)
-        self._after_writing(deleted)
-
-    def _after_writing(self, deleted: bool) -> None:
+    @contextmanager
+    def transaction(self, patience_s: float = PATIENCE_S) -> Iterator[Transaction]:
+        with self._database.transaction(patience_s) as connection:
+            yield (transaction := Transaction(connection, self._sealer))
+        # The change is durable now, and whatever fails from here on must not say otherwise.
         try:
-            if deleted:
-                self._scrub_owed = True
-                self.scrub(_SCRUB_PATIENCE_S)
-            else:
+            if transaction.revoked:
+                self.revocations.add(transaction.revoked)
+        except StoreFault as fault:
+            log.warning("If the store is lost, a backup could undo this change: %s", fault)
+        with suppress(StoreFault):  # the next write will meet the same fault
+            if transaction.deleted:
+                self.scrub(deleted=True)
+            elif transaction.wrote_people:
                 self._database.checkpoint()
-        except StoreFault:
-            # The change is durable, and must not be reported as failed. The next write will
-            # meet the same fault.
-            return
 
-    def scrub(self, patience_s: float = 0) -> None:
-        """Clears deleted bytes from the files, if a reader or a crash has left that undone."""
-        if self._scrub_owed:
-            self._scrub_owed = False
-            done = False
+    def copy(self, records: Sequence[Record], events: Sequence[Event] = ()) -> None:
+        """Writes those of a small batch of the site's records that are later than those held."""
+        records = [up_to_date(record) for record in records]
+        with self.transaction() as transaction:
+            for record in records:
+                if record.entry.supersedes(transaction.entry(record.entry.user)):
+                    transaction.put(record)
+            transaction.audit(events)
+
+    def resample(self, record: Record, patience_s: float = PATIENCE_S) -> None:
+        """Writes rebuilt or recovered samples, unless the person has changed since."""
+        with self.transaction(patience_s) as transaction:
+            if transaction.entry(record.entry.user).version == record.entry.version:
+                transaction.put(record)
+
+    def scrub(self, *, deleted: bool = False) -> None:
+        """Clears deleted bytes from the files: now, or if a reader or a crash left that undone."""
+        if deleted or self._scrub_owed:
+            self._scrub_owed = done = False
             try:
-                done = self._database.scrub(patience_s)
+                done = self._database.scrub(_SCRUB_PATIENCE_S * deleted)
+            except StoreFault as fault:
+                if fault.reason != "store_busy":
+                    raise
             finally:
                 self._scrub_owed |= not done
 
@@ -210,31 +239,14 @@ class Store:
         """Adds to the audit log, durably."""
         self.audit.add([new_event(kind, actor, user, why, detail)])
 
-    def prune(self, keep_days: int) -> int:
-        """Deletes older audit records, but none that a site has yet to collect.
-
-        It works in short transactions and may take seconds in all. Returns how many went.
-        """
-        spare_from = self.last_collected() if self.recall(SITE) else None
-        deleted = self.audit.prune(keep_days * audit.DAY_S, spare_from=spare_from)
-        self._after_writing(deleted > 0)
-        return deleted
-
     def last_collected(self) -> str:
         """The id of the last audit record that the site has; empty if it has none."""
         return (self.recall(AUDIT_COLLECTED) or b"").decode()
 
     def recall(self, name: str) -> bytes | None:
         with self._database.connection() as connection:
-            row = connection.execute("SELECT sealed FROM memory WHERE name = ?", [name]).fetchone()
-            return self._sealer.open(row[0], bytes, "value", name) if row else None
+            return Memory(connection, self._sealer).recall(name)
 
     def remember(self, name: str, value: bytes) -> None:
-        with self._database.transaction() as connection:
-            sealed = self._sealer.seal(value, "value", name)
-            connection.execute("REPLACE INTO memory (name, sealed) VALUES (?, ?)", [name, sealed])
-
-    def forget(self, *names: str) -> None:
-        with self._database.transaction() as connection:
-            connection.executemany("DELETE FROM memory WHERE name = ?", [[name] for name in names])
-        self._after_writing(deleted=True)
+        with self.transaction() as transaction:
+            transaction.memory.remember(name, value)

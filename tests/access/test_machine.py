@@ -9,16 +9,16 @@ from fvdevice.access.machine import MAX_ATTEMPT_S, step
 from fvdevice.access.prompt import prompt
 from fvdevice.access.state import (
     Abort,
+    Admitted,
     Announce,
     Commit,
+    Denied,
     Enrolling,
     JobEnded,
     Judge,
     Judged,
     Maintaining,
     PeopleFault,
-    Recognised,
-    Rejected,
     Scan,
     State,
     Tick,
@@ -29,8 +29,8 @@ from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import Poor, take_sample
 
 SAMPLE = take_sample(synthetic_finger(0))
-ALICE = Recognised("alice", "right-index", "Alice")
-STRANGER = Rejected("unknown_finger")
+ALICE = Admitted("alice", "right-index", "Alice")
+STRANGER = Denied("unknown_finger")
 
 
 class Machine:

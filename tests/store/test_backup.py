@@ -2,11 +2,11 @@ import random
 from functools import cache
 
 import pytest
+from fvdevice.store.changes import Remove, Update
 
 from fvdevice.errors import BadInput
 from fvdevice.store import backup_file
 from fvdevice.store.backup import back_up, restore
-from fvdevice.store.changes import Remove, Update
 from fvdevice.vein import sample, template
 from harness.store import enrol, samples
 

@@ -5,12 +5,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fvdevice.store.changes import Remove, Update, changed
 
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.site.directory import Directory
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.backup import back_up, restore
-from fvdevice.store.changes import Remove, Update, changed
 from harness.store import enrol, samples
 from harness.unit import wait_for
 

@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
+from fvdevice.store.changes import Enrol, Remove, Update, changed
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fvdevice.errors import BadInput
 from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.changes import Enrol, Remove, Update, changed
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
 from fvdevice.vein import sample, template

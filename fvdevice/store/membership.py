@@ -2,7 +2,8 @@
 
 from msgspec import Struct, msgpack
 
-from fvdevice.store.store import SITE, Store
+from fvdevice.store.memory import SITE
+from fvdevice.store.store import Store
 
 
 class Address(Struct, frozen=True):
@@ -25,9 +26,6 @@ class Membership(Struct, frozen=True):
 
     def __repr__(self) -> str:  # no secrets in a log or a traceback
         return f"Membership({self.address})"
-
-    def save(self, store: Store) -> None:
-        store.remember(SITE, msgpack.encode(self))
 
 
 def load_membership(store: Store) -> Membership | None:

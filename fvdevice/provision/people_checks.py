@@ -1,0 +1,66 @@
+"""The doctor's checks of what a store holds. Each says what it found, or raises a Problem."""
+
+import time
+from collections.abc import Callable
+
+from fvdevice.config import Config
+from fvdevice.errors import Refused
+from fvdevice.people.conflicts import explain
+from fvdevice.provision.checks import Caution
+from fvdevice.reasons import Flaw
+from fvdevice.store import retention
+from fvdevice.store.audit import DAMAGED
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.clock import local_time, read_clock
+from fvdevice.store.duplicates import find_duplicates
+from fvdevice.store.store import Store
+
+_FLAWS: dict[Flaw, str] = {
+    "entry_damaged": "the record is damaged; restore a backup, or remove them and enrol again",
+    "entry_newer": "a later release has written the record; upgrade this scanner",
+    "code_damaged": "a code is damaged; restore a backup, or enrol again with --replace",
+    "picture_damaged": "a picture is damaged or from a later release; restore a backup, or enrol "
+    "again with --replace",
+    "no_code": "a picture no longer gives a code; enrol again with --replace",
+}
+
+
+def records(store: Store) -> str:
+    flaws: dict[str, set[Flaw]] = {user: {"entry_damaged"} for user in store.orphans()}
+    for entry in store.entries():
+        if not entry.removed:
+            from fvdevice.store.fingers import flaws_of  # Numba is slow to import
+
+            flaws[entry.user] = flaws_of(store.read(entry.user))
+    if lines := [f"{user}: {_FLAWS[flaw]}." for user, own in flaws.items() for flaw in sorted(own)]:
+        raise Refused("bad_records", f"These people may be kept out. {' '.join(lines)}")
+    return "Everyone's codes and pictures can be used."
+
+
+def duplicates(store: Store, say: Callable[[str], None]) -> str:
+    said_at = time.monotonic()
+
+    def progress(remaining: int) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at > 5:
+            said_at = time.monotonic()
+            say(f"Comparing fingers, which is done once. People still to compare: {remaining}")
+
+    if conflicts := find_duplicates(store, StoreCensus(store), progress):
+        raise Refused("duplicates", explain(conflicts))
+    return "No finger, card or id is shared."
+
+
+def clock(store: Store) -> str:
+    if complaint := (reading := read_clock(store)).complaint:
+        raise Refused("clock_wrong", complaint)
+    return f"{local_time(reading.wall_s)} is credible."
+
+
+def audit(store: Store, config: Config) -> str:
+    if complaint := retention.shortened(store, config.audit):
+        raise Caution("retention_shortened", complaint)
+    if count := sum(event.kind == DAMAGED for page in store.audit.pages() for event in page):
+        message = f"Damaged records: {count}. `fvdevice audit` shows what is left of them."
+        raise Caution("store_damaged", f"{message} Check the disk.")
+    return f"Records are kept for {config.audit.keep_days} days."

@@ -1,0 +1,40 @@
+"""Changing people on a unit that stands alone."""
+
+from fvdevice.errors import Unavailable
+from fvdevice.people.draft import Action, Draft, Edit
+from fvdevice.people.merging import restricted
+from fvdevice.people.records import Entry, Record
+from fvdevice.store.audit import Event, new_event
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.memory import SITE
+from fvdevice.store.store import Store
+
+
+def write_alone(store: Store, census: StoreCensus, edit: Edit, actor: str, why: str) -> Draft:
+    """The edit and its checks run inside the transaction that writes and audits it."""
+    census.catch_up()
+    with store.transaction() as transaction:
+        if transaction.memory.recall(SITE):
+            raise Unavailable("busy", "This unit has just joined a site. Try again.")
+        edit(draft := Draft(census))
+        for record in draft.records.values():
+            transaction.put(record)
+        transaction.audit(events_of(draft, actor, why))
+    return draft
+
+
+def events_of(draft: Draft, actor: str, why: str) -> list[Event]:
+    return [new_event(a.kind, actor, a.user, why, a.detail) for a in draft.actions]
+
+
+def reapply_revocations(store: Store, census: StoreCensus) -> None:
+    """Takes again what an earlier copy of the store, put in its place, has given back."""
+    for revoked in () if store.recall(SITE) else store.revocations.read().values():
+
+        def edit(draft: Draft, revoked: Entry = revoked) -> None:
+            record = draft.record(revoked.user)
+            draft.add(Record(revoked) if revoked.removed else restricted(record, revoked))
+            draft.actions.append(Action("remove" if revoked.removed else "update", revoked.user))
+
+        if (held := store.entry(revoked.user)).person and revoked.supersedes(held):
+            write_alone(store, census, edit, "scanner", "the store had gone back to before this")
