@@ -53,16 +53,18 @@ def convergence(placements=1000):
 
     It is judged on the frame, over the outline found in the original, against the plain target.
     """
-    rig, shares = InstantCamera(SMALL), {}
+    camera, shares = InstantCamera(SMALL), {}
     for corrections in (1, 2):
         rng, good = np.random.default_rng(1), 0
         for seed in range(placements):
             finger = synthetic_finger(seed, seed)
             transmission, build = hard_case(rng)
-            rig.place(rig.scene.fit(finger) * transmission, build)
+            camera.place(camera.scene.fit(finger) * transmission, build)
             with patch.object(scan, "MOST_CORRECTIONS", corrections):
-                capture = scan.photograph(rig, Random(seed), scan.FIRST_LEVEL, scan.QUICK)
-            good += _well_exposed(capture, rig.collect(rig.light(DARK)).pixels, finger_mask(finger))
+                capture = scan.photograph(camera, Random(seed), scan.FIRST_LEVEL, scan.QUICK)
+            good += _well_exposed(
+                capture, camera.collect(camera.light(DARK)).pixels, finger_mask(finger)
+            )
         shares[f"within {corrections}"] = good / placements
     return shares
 
@@ -81,13 +83,13 @@ def _well_exposed(capture, unlit, mask):
 def gain():
     """The share of true placements accepted. Nobody else may be."""
     matcher, probes = _enrol(_sdumla() or _synthetic())
-    rig, rng, tally = InstantCamera(SMALL), np.random.default_rng(2), Counter()
+    camera, rng, tally = InstantCamera(SMALL), np.random.default_rng(2), Counter()
     for user, picture in probes:
         transmission, build = hard_case(rng)
-        rig.place(rig.scene.fit(picture) * transmission, build)
-        results = {"exposure loop": scan.scan(rig, Random(rng.random()))[1]}
+        camera.place(camera.scene.fit(picture) * transmission, build)
+        results = {"exposure loop": scan.scan(camera, Random(rng.random()))[1]}
         for level in FIXED_LEVELS:
-            frame = rig.collect(rig.light(even_light(level)))
+            frame = camera.collect(camera.light(even_light(level)))
             results[f"fixed at {level}"] = take_sample(frame.pixels)
         for name, result in results.items():
             tally[name] += _accepted(matcher, result, user)
@@ -99,31 +101,31 @@ def fidelity():
     if not (fingers := _sdumla()):
         return {"skipped": "set FVDEVICE_SDUMLA"}
     matcher, probes = _enrol(fingers)
-    rig, rng, tally = InstantCamera(), Random(3), Counter()
+    camera, rng, tally = InstantCamera(), Random(3), Counter()
     for user, picture in probes:
-        rig.place(rig.scene.fit(picture))
-        tally["through the simulator"] += _accepted(matcher, scan.scan(rig, rng)[1], user)
+        camera.place(camera.scene.fit(picture))
+        tally["through the simulator"] += _accepted(matcher, scan.scan(camera, rng)[1], user)
         tally["straight from the file"] += _accepted(matcher, take_sample(picture), user)
-        tally["in three frames"] += len(rig.lit) == 3
+        tally["in three frames"] += len(camera.lit) == 3
     return {"placements": len(probes)} | {name: n / len(probes) for name, n in tally.items()}
 
 
 def replay(recordings=100, plays=100):
     """Whole tries against a recording of a true one that keeps perfect step with the LEDs."""
-    rig, rng, passes = (
+    camera, rng, passes = (
         InstantCamera(CameraConfig(width_px=160, height_px=120)),
         Random(4),
         Counter(),
     )
     for seed in range(recordings):
-        finger = rig.scene.fit(synthetic_finger(seed))
-        for name, manner in (("quick", scan.QUICK), ("careful", scan.CAREFUL)):
-            rig.place(finger)
-            scan.photograph(rig, rng, scan.FIRST_LEVEL, manner)
-            tape = rig.lit
+        finger = camera.scene.fit(synthetic_finger(seed))
+        for name, profile in (("quick", scan.QUICK), ("careful", scan.CAREFUL)):
+            camera.place(finger)
+            scan.photograph(camera, rng, scan.FIRST_LEVEL, profile)
+            tape = camera.lit
             for _ in range(plays):
-                rig.place(finger, film=replaying(finger, tape))
-                passes[name] += not scan.photograph(rig, rng, scan.FIRST_LEVEL, manner).doubt
+                camera.place(finger, film=replaying(finger, tape))
+                passes[name] += not scan.photograph(camera, rng, scan.FIRST_LEVEL, profile).doubt
     return {"plays of each": recordings * plays, **{f"{k} passed": n for k, n in passes.items()}}
 
 

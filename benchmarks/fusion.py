@@ -15,7 +15,7 @@ from fvdevice.lab.dataset import find_dataset
 from fvdevice.lab.methods import choose_methods
 from fvdevice.lab.metrics import Trials, pair_masks
 from fvdevice.lab.yang.codes import cosine_distance
-from fvdevice.lab.yang.fusion import Witness, fuse
+from fvdevice.lab.yang.fusion import MassModel, fuse
 
 
 def main(folder, tip):
@@ -25,12 +25,12 @@ def main(folder, tip):
     codes = [each.template for each in made if not each.failure]
     fingers = dataset.fingers[[not each.failure for each in made]]
     true, false = pair_masks(fingers)
-    witnesses = []
+    models = []
     for code in map(np.array, zip(*codes, strict=True)):
         distances = cosine_distance(code, code)
-        witnesses.append(Witness.fit(distances[true], distances[false]))
-        print("Witness({:.4f}, {:.5f}, {:.3f}),".format(*vars(witnesses[-1]).values()))
-    trials = Trials.of_matrix(fuse(codes, codes, witnesses).belief, fingers)
+        models.append(MassModel.fit(distances[true], distances[false]))
+        print("MassModel({:.4f}, {:.5f}, {:.3f}),".format(*vars(models[-1]).values()))
+    trials = Trials.of_matrix(fuse(codes, codes, models).belief, fingers)
     print(f"ENOUGH_BELIEF = {trials.strictest(np.array([trials.eer()]))[0]:.3f}")
 
 

@@ -14,7 +14,7 @@ MAX_LEVEL = 240
 
 
 class InstantCamera:
-    """Stands in for `capture.lit_camera.LitCamera`. Every order gets its frame at once."""
+    """Stands in for `capture.lit_camera.LitCamera`. Every light gets its frame at once."""
 
     period_s = 1 / 30
     present = SimpleNamespace(levels=DARK, shown=(EMPTY, DARK))
@@ -38,10 +38,10 @@ class InstantCamera:
             self.lit.append(levels)
         return SimpleNamespace(levels=levels, shown=shown)
 
-    order = light
+    light_next = light
 
-    def collect(self, order):
-        return Frame(self.scene.render(*order.shown, self.build), 0.0)
+    def collect(self, setting):
+        return Frame(self.scene.render(*setting.shown, self.build), 0.0)
 
     def latest(self):
         return self.collect(self.present)

@@ -1,8 +1,8 @@
 """The camera and the board together: frames known to have been made under a given light.
 
-Light is ordered first and its frame collected later, so that successive frames can each have their
+The light is set first and its frame collected later, so that successive frames can each have their
 own light although each arrives late. A frame counts only if its whole exposure lies between the
-board's acknowledgement and the next command. A loaded host misses frames, and orders them again.
+board's acknowledgement and the next command. A loaded host misses frames, and sets them again.
 """
 
 import math
@@ -38,13 +38,13 @@ class LightSetting:
 
 
 class LitCamera:
-    """Reads the camera all the time. Every wait calls `attend`, which may raise Interrupted."""
+    """Reads the camera all the time. Every wait calls `poll_board`, which may raise Interrupted."""
 
     def __init__(
-        self, camera: Camera, board: Board, optics: Optics, fps: int, attend: Callable[[], None]
+        self, camera: Camera, board: Board, optics: Optics, fps: int, poll_board: Callable[[], None]
     ) -> None:
         self.board, self.optics, self.period_s = board, optics, 1 / fps
-        self._camera, self._poll_board = camera, attend
+        self._camera, self._poll_board = camera, poll_board
         self._frames: deque[Frame] = deque(maxlen=32)
         self._arrived = threading.Condition()
         self._failure: Exception | None = None
@@ -74,20 +74,20 @@ class LitCamera:
         self.present = LightSetting(levels, sent, since, until, slack_s)
         return self.present
 
-    def order(self, levels: Levels, slack_s: float = 0.0) -> LightSetting:
-        """Changes the light as soon as the last order should have had its frame."""
+    def light_next(self, levels: Levels, slack_s: float = 0.0) -> LightSetting:
+        """Changes the light as soon as the present one should have had its frame."""
         self.pause(self._exposed_by(self.present) - time.monotonic())
         return self.light(levels, slack_s)
 
-    def collect(self, order: LightSetting, after: Frame | None = None) -> Frame:
+    def collect(self, setting: LightSetting, after: Frame | None = None) -> Frame:
         """The latest frame made wholly under that light, waiting for one later than `after`."""
         deadline = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline:
             frames = self.frames()
-            if (frame := self._made_under(order, frames)) and frame is not after:
+            if (frame := self._made_under(setting, frames)) and frame is not after:
                 return frame
-            if order is not self.present and frames[-1].exposed_at > self._last_stamp(order):
-                order = self.order(order.levels, order.slack_s)
+            if setting is not self.present and frames[-1].exposed_at > self._last_stamp(setting):
+                setting = self.light_next(setting.levels, setting.slack_s)
             else:
                 self.wait(_TICK_S, seen=frames)
         raise HardwareFault(
@@ -131,28 +131,28 @@ class LitCamera:
         return True
 
     def _renew(self) -> None:
-        order, sent = self.present, time.monotonic()
-        if order.until - sent < _LEASE_S * 0.75:
-            acknowledged = self.board.light(order.levels)
-            if acknowledged > order.until:  # the lease ran out, and the LEDs were dark for a time
-                order.since = acknowledged
-            order.until = sent + _LEASE_S
+        setting, sent = self.present, time.monotonic()
+        if setting.until - sent < _LEASE_S * 0.75:
+            acknowledged = self.board.light(setting.levels)
+            if acknowledged > setting.until:  # the lease ran out, and the LEDs were dark for a time
+                setting.since = acknowledged
+            setting.until = sent + _LEASE_S
 
-    def _made_under(self, order: LightSetting, frames: list[Frame]) -> Frame | None:
-        first, last = self._first_stamp(order), self._last_stamp(order)
+    def _made_under(self, setting: LightSetting, frames: list[Frame]) -> Frame | None:
+        first, last = self._first_stamp(setting), self._last_stamp(setting)
         return next((f for f in reversed(frames) if first <= f.exposed_at <= last), None)
 
-    def _first_stamp(self, order: LightSetting) -> float:
-        return order.since + order.slack_s - self.optics.opens_s
+    def _first_stamp(self, setting: LightSetting) -> float:
+        return setting.since + setting.slack_s - self.optics.opens_s
 
-    def _last_stamp(self, order: LightSetting) -> float:
-        return min(order.until, time.monotonic()) - order.slack_s - self.optics.closes_s
+    def _last_stamp(self, setting: LightSetting) -> float:
+        return min(setting.until, time.monotonic()) - setting.slack_s - self.optics.closes_s
 
-    def _exposed_by(self, order: LightSetting) -> float:
+    def _exposed_by(self, setting: LightSetting) -> float:
         """When the first frame wholly under that light should be over, by the camera's rhythm."""
-        beat, first = self.frames()[-1].exposed_at, self._first_stamp(order)
+        beat, first = self.frames()[-1].exposed_at, self._first_stamp(setting)
         stamp = beat + math.ceil((first - beat) / self.period_s) * self.period_s
-        return stamp + self.optics.closes_s + order.slack_s + 0.001
+        return stamp + self.optics.closes_s + setting.slack_s + 0.001
 
     def _read(self) -> None:
         try:

@@ -49,67 +49,70 @@ class Capture:
     doubt: str | None  # why the picture must not be used
 
 
-def scan(rig: LitCamera, rng: Random) -> tuple[Capture, Sample | Poor]:
+def scan(camera: LitCamera, rng: Random) -> tuple[Capture, Sample | Poor]:
     """Photographs the finger, and leaves the LEDs dark."""
-    first = capture = photograph(rig, rng, FIRST_LEVEL, QUICK)
+    first = capture = photograph(camera, rng, FIRST_LEVEL, QUICK)
     level = int(np.clip(np.mean(first.levels[:ZONES]) / 3.5, 6, 100))
     try:
-        for manner in (CAREFUL, SLOW):
+        for profile in (CAREFUL, SLOW):
             if capture.doubt:
-                capture = photograph(rig, rng, level, manner)
+                capture = photograph(camera, rng, level, profile)
     except Interrupted:  # leaving early must not wipe out a failed check
-        rig.light(DARK)
+        camera.light(DARK)
     if first.doubt and capture.doubt:
         # A picture with no finger cannot pass the checks, and has a plainer thing wrong with it.
-        plain = take_sample(first.raw, tip=rig.optics.tip)
+        plain = take_sample(first.raw, tip=camera.optics.tip)
         return first, plain if isinstance(plain, Poor) else Poor(first.doubt)
     return capture, take_sample(capture.picture)
 
 
-def photograph(rig: LitCamera, rng: Random, level: int, manner: ScanProfile) -> Capture:
+def photograph(camera: LitCamera, rng: Random, level: int, profile: ScanProfile) -> Capture:
     """One try, beginning with every zone at `level`."""
-    optics, max_level = rig.optics, rig.board.info.max_level
-    slack_s = manner.slack_frames * rig.period_s
+    optics, max_level = camera.optics, camera.board.info.max_level
+    slack_s = profile.slack_frames * camera.period_s
 
-    dark = rig.present if not manner.careful and _is_black(rig) else rig.light(DARK, slack_s)
-    even = rig.order(liveness.even_light(level), slack_s)
+    dark = (
+        camera.present if not profile.careful and _is_black(camera) else camera.light(DARK, slack_s)
+    )
+    even = camera.light_next(liveness.even_light(level), slack_s)
     challenges = [
-        rig.order(liveness.challenge(level, rng), slack_s) for _ in range(manner.challenges)
+        camera.light_next(liveness.challenge(level, rng), slack_s)
+        for _ in range(profile.challenges)
     ]
 
-    unlit = rig.collect(dark).pixels
+    unlit = camera.collect(dark).pixels
     floor = optics.small(grey(unlit))
-    first = optics.view(rig.collect(even).pixels, floor)
+    first = optics.view(camera.collect(even).pixels, floor)
     finger = optics.find_finger(first)
     levels = correct(optics, even.levels, meter(optics, first, finger), max_level)
-    order, corrections = rig.order(levels or even.levels, slack_s), 1
+    setting, corrections = camera.light_next(levels or even.levels, slack_s), 1
 
-    answers = [(c.levels, optics.view(rig.collect(c).pixels, floor)) for c in challenges]
-    scanners = liveness.plausible(optics, manner.careful)
-    live = liveness.misfit(optics, finger, level, first, answers, scanners) < manner.tolerance
+    answers = [(c.levels, optics.view(camera.collect(c).pixels, floor)) for c in challenges]
+    scanners = liveness.plausible(optics, profile.careful)
+    live = liveness.misfit(optics, finger, level, first, answers, scanners) < profile.tolerance
 
     while True:
-        raw = rig.collect(order).pixels
+        raw = camera.collect(setting).pixels
         last = optics.view(raw, floor)
         reading = meter(optics, last, finger)
-        levels = correct(optics, order.levels, reading, max_level)
+        levels = correct(optics, setting.levels, reading, max_level)
         if not levels or not live or corrections == MOST_CORRECTIONS:
             break
-        order, corrections = rig.light(levels, slack_s), corrections + 1
-    rig.light(DARK)
+        setting, corrections = camera.light(levels, slack_s), corrections + 1
+    camera.light(DARK)
 
     doubt = None if live else "not_live"
     lit = min(first.light.mean(), last.light.mean()) > 1  # or there are no veins to compare
     if (live or lit) and liveness.likeness(first, last, finger) < liveness.STILL:
         doubt = "hold_still"
-    picture = optics.develop(raw, unlit, order.levels)
-    return Capture(raw, picture, order.levels, reading, corrections, doubt)
+    picture = optics.develop(raw, unlit, setting.levels)
+    return Capture(raw, picture, setting.levels, reading, corrections, doubt)
 
 
-def _is_black(rig: LitCamera) -> bool:
+def _is_black(camera: LitCamera) -> bool:
     """Whether no light gets in, so that a frame from before the finger came will do as unlit."""
-    if not (frame := rig.latest()):
+    if not (frame := camera.latest()):
         return False
-    extra = rig.optics.small(grey(frame.pixels) - rig.optics.dark)
+    extra = camera.optics.small(grey(frame.pixels) - camera.optics.dark)
     unevenness = np.ptp(extra.mean(axis=0)) + np.ptp(extra.mean(axis=1))
     return bool(extra.mean() < 20 and unevenness < 2)

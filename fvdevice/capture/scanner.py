@@ -89,55 +89,55 @@ class Scanner:
             self._stopping.wait(REOPEN_S)
 
     def _open(self, hardware: ExitStack) -> LitCamera:
-        camera = hardware.enter_context(closing(self._open_camera()))
+        device = hardware.enter_context(closing(self._open_camera()))
         board = self._open_board()
         optics = Optics.assumed(self._config.camera)
-        rig = LitCamera(
-            camera, board, optics, self._config.camera.fps, lambda: self._poll_board(board)
+        camera = LitCamera(
+            device, board, optics, self._config.camera.fps, lambda: self._poll_board(board)
         )
-        hardware.callback(rig.close)
+        hardware.callback(camera.close)
         hardware.callback(board.close)  # first, since a stalled camera is slow to let go
-        while not rig.frames():
-            rig.check()
+        while not camera.frames():
+            camera.check()
             time.sleep(POLL_S)
-        self._adopt_calibration(rig)
+        self._adopt_calibration(camera)
         self._placements.forget()
-        return rig
+        return camera
 
-    def _serve(self, rig: LitCamera) -> None:
+    def _serve(self, camera: LitCamera) -> None:
         while True:
-            self._poll_board(rig.board)
-            rig.check()
+            self._poll_board(camera.board)
+            camera.check()
             try:
                 work = self._in_hand = self._queue.get(timeout=POLL_S)
             except queue.Empty:
                 continue
             if isinstance(work, _Scan):
-                self._report(events.Scanned(work.placement, self._scan(rig)))
+                self._report(events.Scanned(work.placement, self._scan(camera)))
             else:
-                self._report(events.TaskEnded(work.number, self._maintain(rig, work)))
+                self._report(events.TaskEnded(work.number, self._maintain(camera, work)))
             self._in_hand = None
 
-    def _scan(self, rig: LitCamera) -> Sample | Poor:
+    def _scan(self, camera: LitCamera) -> Sample | Poor:
         try:
             self._raise_if_cancelled()
-            _, result = scan(rig, SystemRandom())
+            _, result = scan(camera, SystemRandom())
             if isinstance(result, Sample):
-                self._poll_board(rig.board)  # is it still the same finger?
-            rig.check()
+                self._poll_board(camera.board)  # is it still the same finger?
+            camera.check()
         except Interrupted:
-            rig.light(DARK)
+            camera.light(DARK)
             return Poor("hold_still")
         return result
 
-    def _maintain(self, rig: LitCamera, job: _Job) -> dict[str, Any] | Problem:
+    def _maintain(self, camera: LitCamera, job: _Job) -> dict[str, Any] | Problem:
         def progress(data: dict[str, Any]) -> None:
             self._report(events.TaskProgress(job.number, data))
 
         result: dict[str, Any] | Problem
         try:
             self._raise_if_cancelled()
-            result = perform(Bench(self._config, rig, progress), job.task)
+            result = perform(Bench(self._config, camera, progress), job.task)
             if isinstance(job.task, Calibrate):
                 found = {f"found_{finding['reason']}" for finding in result["findings"]}
                 self._findings = sorted(f for f in found if "diffuser" not in f)  # the unit's own
@@ -147,8 +147,8 @@ class Scanner:
             raise
         except Problem as problem:
             result = problem
-        rig.light(DARK)
-        self._adopt_calibration(rig)
+        camera.light(DARK)
+        self._adopt_calibration(camera)
         self._cancelled.discard(job.number)
         return result
 
@@ -171,15 +171,15 @@ class Scanner:
         ):
             raise Interrupted
 
-    def _adopt_calibration(self, rig: LitCamera) -> None:
-        info, warnings = rig.board.info, list(self._findings)
+    def _adopt_calibration(self, camera: LitCamera) -> None:
+        info, warnings = camera.board.info, list(self._findings)
         try:
-            rig.optics = Optics.measured(load_calibration(self._config, info.serial))
+            camera.optics = Optics.measured(load_calibration(self._config, info.serial))
         except Refused as refusal:
-            rig.optics = Optics.assumed(self._config.camera)
+            camera.optics = Optics.assumed(self._config.camera)
             warnings.append(refusal.reason)
         for worn in (False, True):  # now, and not during the first scan
-            plausible(rig.optics, worn)
+            plausible(camera.optics, worn)
         self._announce(events.HardwareUp(info.serial, info.firmware, tuple(warnings)))
 
     def _fail(self, fault: HardwareFault) -> None:

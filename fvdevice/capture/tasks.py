@@ -29,7 +29,7 @@ _THUMBNAIL_PX = 72
 @dataclass(frozen=True)
 class Bench:
     config: Config
-    rig: LitCamera
+    camera: LitCamera
     progress: Callable[[Record], None]
 
 
@@ -38,11 +38,11 @@ def perform(bench: Bench, task: maintenance.Task) -> Record:
     end = time.monotonic() + task.seconds - min(0.5, task.seconds / 4)
     match task:
         case maintenance.Calibrate():
-            return calibrate(bench.config, bench.rig, bench.progress)
+            return calibrate(bench.config, bench.camera, bench.progress)
         case maintenance.SetLeds():
-            return _hold(bench, task.levels, _floor(bench.rig), end)
+            return _hold(bench, task.levels, _floor(bench.camera), end)
         case maintenance.LedsOff():
-            return {"levels": list(bench.rig.light(DARK).levels)}
+            return {"levels": list(bench.camera.light(DARK).levels)}
         case maintenance.SweepLeds():
             return _sweep(bench, task.level)
         case maintenance.WatchSensors():
@@ -54,24 +54,24 @@ def perform(bench: Bench, task: maintenance.Task) -> Record:
 
 
 def _hold(bench: Bench, levels: Levels, floor: Floats, end: float) -> Record:
-    rig = bench.rig
-    order = rig.light(levels, rig.period_s)
+    camera = bench.camera
+    setting = camera.light(levels, camera.period_s)
     while True:
-        view = rig.optics.view(rig.collect(order).pixels, floor)
-        record = _exposure(order.levels, _meter(rig, view))
+        view = camera.optics.view(camera.collect(setting).pixels, floor)
+        record = _exposure(setting.levels, _meter(camera, view))
         if time.monotonic() >= end:
             return record
         bench.progress(record)
-        rig.pause(min(_SWEEP_STEP_S, end - time.monotonic()))
+        camera.pause(min(_SWEEP_STEP_S, end - time.monotonic()))
 
 
 def _sweep(bench: Bench, level: int) -> Record:
-    rig, floor, steps = bench.rig, _floor(bench.rig), []
+    camera, floor, steps = bench.camera, _floor(bench.camera), []
     for led in range(LEDS):
-        order = rig.light(tuple(level * (other == led) for other in range(LEDS)))
-        rig.pause(_SWEEP_STEP_S)
-        view = rig.optics.view(rig.collect(order).pixels, floor)
-        steps.append({"led": led, **_exposure(order.levels, _meter(rig, view))})
+        setting = camera.light(tuple(level * (other == led) for other in range(LEDS)))
+        camera.pause(_SWEEP_STEP_S)
+        view = camera.optics.view(camera.collect(setting).pixels, floor)
+        steps.append({"led": led, **_exposure(setting.levels, _meter(camera, view))})
         bench.progress(steps[-1])
     return {"steps": steps}
 
@@ -79,23 +79,23 @@ def _sweep(bench: Bench, level: int) -> Record:
 def _watch_sensors(bench: Bench, end: float) -> Record:
     last = None
     while True:
-        sensors = bench.rig.board.sensors()
+        sensors = bench.camera.board.sensors()
         record = {"base": sensors.base, "tip": sensors.tip, "changes": sensors.changes}
         if sensors != last:
             bench.progress(record)
         if time.monotonic() >= end:
             return record
         last = sensors
-        bench.rig.wait()
+        bench.camera.wait()
 
 
 def _capture(bench: Bench, wait: bool, end: float) -> Record:
     if wait:
         bench.progress({"text": "Place a finger on the scanner."})
-        if not bench.rig.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
+        if not bench.camera.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
             message = "No finger came. Place one, or use --now to go without the sensors."
             raise Refused("no_finger", message)
-    capture, result = scan(bench.rig, SystemRandom())
+    capture, result = scan(bench.camera, SystemRandom())
     pictures = {"raw": capture.raw, "picture": capture.picture}
     try:
         pictures |= stages(capture.picture)
@@ -109,14 +109,14 @@ def _capture(bench: Bench, wait: bool, end: float) -> Record:
 
 
 def _live(bench: Bench, end: float) -> Record:
-    rig, optics = bench.rig, bench.rig.optics
+    camera, optics = bench.camera, bench.camera.optics
     levels = even_light(FIRST_LEVEL)
     while True:
         # Unlit each time: stray light changes as a finger comes and goes.
-        unlit = rig.shoot(DARK, rig.period_s).pixels
-        lit = rig.shoot(levels, rig.period_s).pixels
+        unlit = camera.shoot(DARK, camera.period_s).pixels
+        lit = camera.shoot(levels, camera.period_s).pixels
         view = optics.view(lit, optics.small(grey(unlit)))
-        reading, sensors = _meter(rig, view), rig.board.sensors()
+        reading, sensors = _meter(camera, view), camera.board.sensors()
         record = {
             **_exposure(levels, reading),
             **_quality(take_sample(optics.develop(lit, unlit, levels))),
@@ -128,16 +128,16 @@ def _live(bench: Bench, end: float) -> Record:
         scale = _THUMBNAIL_PX / max(view.light.shape)
         small = cv2.resize(view.light, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         bench.progress(record | {"thumbnail": np.minimum(small, 255).astype(int).tolist()})
-        better = correct(optics, levels, reading, rig.board.info.max_level) or levels
+        better = correct(optics, levels, reading, camera.board.info.max_level) or levels
         levels = better if any(better) else even_light(1)
 
 
-def _floor(rig: LitCamera) -> Floats:
-    return rig.optics.small(grey(rig.shoot(DARK, rig.period_s).pixels))
+def _floor(camera: LitCamera) -> Floats:
+    return camera.optics.small(grey(camera.shoot(DARK, camera.period_s).pixels))
 
 
-def _meter(rig: LitCamera, view: View) -> Reading:
-    return meter(rig.optics, view, rig.optics.find_finger(view))
+def _meter(camera: LitCamera, view: View) -> Reading:
+    return meter(camera.optics, view, camera.optics.find_finger(view))
 
 
 def _exposure(levels: Levels, reading: Reading) -> Record:

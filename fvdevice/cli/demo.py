@@ -37,12 +37,12 @@ def demo(images: Path | None, screen: bool) -> None:
       fvdevice demo --screen --images "SDUMLA-HMT/Finger Vein Database"
     """
     from fvdevice.provision.initialise import initialise
-    from fvdevice.sim.demo import cast, play
+    from fvdevice.sim.demo import choose_people, play
     from fvdevice.sim.unit import SimulatedUnit
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    people = cast(images)
+    people = choose_people(images)
     say(f"Starting a simulated scanner, with {'your' if images else 'synthetic'} fingers...")
     with (
         tempfile.TemporaryDirectory(prefix="fvdevice-demo-") as folder,

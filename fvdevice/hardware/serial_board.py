@@ -33,7 +33,7 @@ class SerialBoard:
         self._listened_s = self._heard_at_s = 0.0
         with ExitStack() as on_failure, self._watching_for_loss():
             on_failure.callback(self._port.close)
-            self.info = self._shake_hands()
+            self.info = self._handshake()
             on_failure.pop_all()
 
     def light(self, levels: Sequence[int]) -> float:
@@ -72,7 +72,7 @@ class SerialBoard:
         assert self._host.state is not None, "the handshake waits for a state"
         return self._host.state
 
-    def _shake_hands(self) -> BoardInfo:
+    def _handshake(self) -> BoardInfo:
         # The board speaks first, so nothing is written to a bootloader or to some other device.
         self._wait(lambda: self._heard_at_s > 0, BOOT_S, sending=False)
         self._deliver()

@@ -17,7 +17,7 @@ from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.pictures import synthetic_picture
 from fvdevice.sim.unit import SimulatedUnit
 
-_CAST = 8
+_PEOPLE = 8
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,17 @@ class Person:
     at_door: bytes
 
 
-def cast(images: Path | None) -> list[Person]:
+def choose_people(images: Path | None) -> list[Person]:
     """Every third person is a stranger. Nobody enrols the picture that they bring to the door."""
     if images is None:
-        fingers = [[synthetic_picture(seed, n) for n in range(4)] for seed in range(_CAST)]
+        fingers = [[synthetic_picture(seed, n) for n in range(4)] for seed in range(_PEOPLE)]
     else:
         dataset = find_dataset(images)
         files: dict[int, list[Path]] = {}
         for path, finger in zip(dataset.paths, dataset.fingers, strict=True):
             files.setdefault(finger, []).append(images / path)
         usable = [paths[:4] for paths in files.values() if len(paths) > 1]
-        spread = usable[:: max(1, len(usable) // _CAST)][:_CAST]
+        spread = usable[:: max(1, len(usable) // _PEOPLE)][:_PEOPLE]
         fingers = [list(read_images(paths)) for paths in spread]
     return [
         Person(f"stranger-{n}", (), at_door)

@@ -9,7 +9,7 @@ _SENSORS = ("base", "tip")
 @dataclass(frozen=True)
 class Fault:
     effect: str
-    parts: tuple[str, ...] = ("",)  # where it can strike; the first unless another is named
+    parts: tuple[str, ...] = ("",)  # where it can occur; the first unless another is named
 
 
 FAULTS = {

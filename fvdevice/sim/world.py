@@ -97,11 +97,11 @@ class World:
             elif not name.endswith("_reset"):
                 self.faults |= {(name, part or parts[0])}
             if on != before:
-                self._strike(name, on)
+                self._switch(name, on)
             self._build = self._worn()
             self.touch(*self._touch)
 
-    def _strike(self, name: str, on: bool) -> None:
+    def _switch(self, name: str, on: bool) -> None:
         match name:
             case "camera_unplugged" | "camera_reset" if on and self._camera:
                 self._camera.lost = True

@@ -12,12 +12,12 @@ CODE_WORDS = 3 * COLUMNS
 MAX_ROLL, MAX_SLIDE = 16, 20
 # Each strip of the finger may then lie a few cells from there, and pays for parting from the last.
 STRIPS, STRIP_COLUMNS = 8, 8
-GIVE_ROWS, GIVE_COLUMNS = 2, 5
-STRAIN = 44
+STRETCH_ROWS, STRETCH_COLUMNS = 2, 5
+BENDING_COST = 44
 # Added to the bits compared, so that agreement over a small area cannot score high.
-DOUBT = 2400
+OVERLAP_PENALTY = 2400
 
-_PAD = MAX_SLIDE + GIVE_COLUMNS + 1
+_PAD = MAX_SLIDE + STRETCH_COLUMNS + 1
 _PLANE = COLUMNS + 2 * _PAD
 
 
@@ -28,17 +28,17 @@ def score_codes(
     """Each row of `a` against each of `b`. A row begins with a code."""
     scores = np.empty((len(a), len(b)), np.float32)
     rolled = np.zeros(3 * _PLANE, np.uint64)
-    paths = np.empty((STRIPS, 2 * GIVE_ROWS + 1, 2 * GIVE_COLUMNS + 1), np.int32)
+    paths = np.empty((STRIPS, 2 * STRETCH_ROWS + 1, 2 * STRETCH_COLUMNS + 1), np.int32)
     for i in range(len(a)):
         for j in range(len(b)):
-            # The strips are cut in one of the two. Choose it by content, so that order is nothing.
+            # The strips are cut in one of the two. Choose it by content, so the score is symmetric.
             word = 0
             while word < CODE_WORDS - 1 and a[i, word] == b[j, word]:
                 word += 1
             moving, fixed = (a[i], b[j]) if a[i, word] < b[j, word] else (b[j], a[i])
             roll, slide, compared = _rigid(moving, fixed, rolled)
             agreement = _elastic(moving, fixed, rolled, roll, slide, paths)
-            scores[i, j] = agreement / (compared + DOUBT) * (a_weight[i] * b_weight[j])
+            scores[i, j] = agreement / (compared + OVERLAP_PENALTY) * (a_weight[i] * b_weight[j])
     return scores
 
 
@@ -101,8 +101,8 @@ def _rigid(moving: Words, fixed: Words, rolled: Words) -> tuple[int, int, int]:
         _roll(moving, roll, rolled)
         for slide in range(-MAX_SLIDE + 2 * (roll & 1), MAX_SLIDE + 1, 4):
             agreement, compared = _agree(rolled, fixed, slide, 0, COLUMNS)
-            if agreement > best * (compared + DOUBT):
-                best, found = agreement / (compared + DOUBT), (roll, slide, compared)
+            if agreement > best * (compared + OVERLAP_PENALTY):
+                best, found = agreement / (compared + OVERLAP_PENALTY), (roll, slide, compared)
     return found
 
 
@@ -111,12 +111,12 @@ def _elastic(
     moving: Words, fixed: Words, rolled: Words, roll: int, slide: int, paths: NDArray[np.int32]
 ) -> int:
     """The agreement along the best chain of strips, by dynamic programming."""
-    rows, columns = 2 * GIVE_ROWS + 1, 2 * GIVE_COLUMNS + 1
+    rows, columns = 2 * STRETCH_ROWS + 1, 2 * STRETCH_COLUMNS + 1
     for y in range(rows):
-        _roll(moving, roll + y - GIVE_ROWS, rolled)
+        _roll(moving, roll + y - STRETCH_ROWS, rolled)
         for strip in range(STRIPS):
             for x in range(columns):
-                at = slide + x - GIVE_COLUMNS
+                at = slide + x - STRETCH_COLUMNS
                 paths[strip, y, x] = _agree(
                     rolled, fixed, at, strip * STRIP_COLUMNS, STRIP_COLUMNS
                 )[0]
@@ -127,13 +127,13 @@ def _elastic(
             for x in range(columns):
                 here[y, x] += paths[strip - 1, y, x] if strip else 0
                 best = max(best, here[y, x]) if strip == STRIPS - 1 else 0
-        # Two sweeps leave in each place the best that can be brought there, less the strain.
+        # Two sweeps give each place the best that can be brought there, less the bending cost.
         for y in range(rows):
             for x in range(columns):
                 near = max(here[max(y - 1, 0), x], here[y, max(x - 1, 0)])
-                here[y, x] = max(here[y, x], near - STRAIN)
+                here[y, x] = max(here[y, x], near - BENDING_COST)
         for y in range(rows - 1, -1, -1):
             for x in range(columns - 1, -1, -1):
                 near = max(here[min(y + 1, rows - 1), x], here[y, min(x + 1, columns - 1)])
-                here[y, x] = max(here[y, x], near - STRAIN)
+                here[y, x] = max(here[y, x], near - BENDING_COST)
     return best

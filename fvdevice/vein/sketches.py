@@ -16,7 +16,7 @@ WORDS = SKETCH_WORDS // 4
 # Sketches lie in blocks, word by word, so that one vector instruction compares eight of them.
 BLOCK = 256
 MAX_ROLL, MAX_SLIDE = 8, 5
-DOUBT = 150
+OVERLAP_PENALTY = 150
 
 
 def new_blocks(count: int) -> Words:
@@ -55,7 +55,10 @@ def _best_shift(
         block, best = blocks[first * WORDS :], scores[first:]
         for shift in range(len(bits)):
             sign, mask = signs[shift * WORDS :], masks[shift * WORDS :]
-            compared, scale = bits[shift], np.float32(1) / (bits[shift] + np.float32(DOUBT))
+            compared, scale = (
+                bits[shift],
+                np.float32(1) / (bits[shift] + np.float32(OVERLAP_PENALTY)),
+            )
             for lane in range(BLOCK):
                 differ = 0
                 for word in range(WORDS):

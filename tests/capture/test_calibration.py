@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fvdevice.access.events import HardwareUp
-from fvdevice.capture import calibrate
+from fvdevice.capture.calibration import procedure
 from fvdevice.capture.calibration.file import load_calibration
 from fvdevice.capture.calibration.report import as_page, as_text
 from fvdevice.capture.optics import Optics
@@ -63,7 +63,7 @@ def test_each_fault_is_named_and_the_old_calibration_kept(
     calibrated, monkeypatch, fault, part, named
 ):
     if fault.endswith("sensor"):
-        monkeypatch.setattr(calibrate, "CLEAR_S" if "stuck" in fault else "SECOND_SENSOR_S", 1)
+        monkeypatch.setattr(procedure, "CLEAR_S" if "stuck" in fault else "SECOND_SENSOR_S", 1)
     calibrated.world.fault(fault, True, part)
     result = calibrated.calibrate()
     calibrated.world.fault(fault, False)

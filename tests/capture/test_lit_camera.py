@@ -13,36 +13,38 @@ from tests.capture.bench import FAST
 
 
 @pytest.fixture
-def rig(tmp_path):
+def camera(tmp_path):
     with closing(World(Config(state_dir=tmp_path, camera=FAST))) as world:
         world.lay(float(NOMINAL_LEVEL))  # so that a frame's brightness is the LEDs' level
         with closing(world.open_board()) as board:
-            rig = LitCamera(
+            camera = LitCamera(
                 world.open_camera(), board, Optics.assumed(FAST), FAST.fps, lambda: None
             )
-            with closing(rig):
-                wait_for(rig.frames)
-                yield rig
+            with closing(camera):
+                wait_for(camera.frames)
+                yield camera
 
 
-def level_seen(rig, order):
-    return rig.collect(order).pixels.mean() - BLACK
+def level_seen(camera, setting):
+    return camera.collect(setting).pixels.mean() - BLACK
 
 
-def test_each_of_a_run_of_orders_gets_a_frame_of_its_own_light(rig):
+def test_each_of_a_run_of_settings_gets_a_frame_of_its_own_light(camera):
     levels = [200, 20, 150, 0, 100, 50]
-    orders = [rig.order((level,) * 4 + (0, 0)) for level in levels]
-    assert [level_seen(rig, order) for order in orders] == pytest.approx(levels, rel=0.03, abs=0.2)
+    settings = [camera.light_next((level,) * 4 + (0, 0)) for level in levels]
+    assert [level_seen(camera, setting) for setting in settings] == pytest.approx(
+        levels, rel=0.03, abs=0.2
+    )
 
 
-def test_a_light_replaced_too_soon_is_ordered_again(rig):
-    order = rig.light((100,) * 4 + (0, 0))
-    rig.light((10,) * 6)
-    assert level_seen(rig, order) == pytest.approx(100, rel=0.03)
+def test_a_light_replaced_too_soon_is_set_again(camera):
+    setting = camera.light((100,) * 4 + (0, 0))
+    camera.light((10,) * 6)
+    assert level_seen(camera, setting) == pytest.approx(100, rel=0.03)
 
 
-def test_frames_from_while_the_lease_had_lapsed_do_not_count(rig):
-    order = rig.light((100,) * 4 + (0, 0))
-    wait_for(lambda: rig.frames()[-1].exposed_at > order.sent + 2 * LEASE_MS / 1000)
-    rig.wait(0)
-    assert level_seen(rig, order) == pytest.approx(100, rel=0.03)
+def test_frames_from_while_the_lease_had_lapsed_do_not_count(camera):
+    setting = camera.light((100,) * 4 + (0, 0))
+    wait_for(lambda: camera.frames()[-1].exposed_at > setting.sent + 2 * LEASE_MS / 1000)
+    camera.wait(0)
+    assert level_seen(camera, setting) == pytest.approx(100, rel=0.03)

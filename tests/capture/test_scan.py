@@ -25,17 +25,17 @@ NOMINAL = (48, 48, 48, 48, 0, 0)
 
 
 @pytest.fixture
-def rig():
+def camera():
     return InstantCamera(exposure.SMALL)
 
 
-def finger(rig, seed):
-    return rig.scene.fit(synthetic_finger(seed, 1))
+def finger(camera, seed):
+    return camera.scene.fit(synthetic_finger(seed, 1))
 
 
-def result(rig, *placement, **options):
-    rig.place(*placement, **options)
-    return scan(rig, Random(0))[1]
+def result(camera, *placement, **options):
+    camera.place(*placement, **options)
+    return scan(camera, Random(0))[1]
 
 
 @given(st.lists(st.floats(1, 600), min_size=ZONES, max_size=ZONES))
@@ -50,14 +50,14 @@ def test_two_corrections_expose_thick_and_thin_fingers_under_uneven_and_stray_li
     assert exposure.convergence(60)["within 2"] >= 0.95
 
 
-def test_a_usual_finger_takes_three_frames(rig):
-    assert shows(result(rig, finger(rig, 1)), 1)
-    assert len(rig.lit) == 3
+def test_a_usual_finger_takes_three_frames(camera):
+    assert shows(result(camera, finger(camera, 1)), 1)
+    assert len(camera.lit) == 3
 
 
-def test_the_auxiliary_leds_help_a_finger_too_thick_for_the_main_array(rig):
-    assert shows(result(rig, finger(rig, 1) / 7), 1)
-    assert rig.lit[-1][ZONES] > 0
+def test_the_auxiliary_leds_help_a_finger_too_thick_for_the_main_array(camera):
+    assert shows(result(camera, finger(camera, 1) / 7), 1)
+    assert camera.lit[-1][ZONES] > 0
 
 
 @pytest.mark.parametrize(
@@ -71,32 +71,32 @@ def test_the_auxiliary_leds_help_a_finger_too_thick_for_the_main_array(rig):
     ],
     ids=["dead LED", "weak LED", "gamma", "wide spill", "daylight"],
 )
-def test_an_odd_scanner_works_uncalibrated(rig, build):
-    assert all(shows(result(rig, finger(rig, seed), build), seed) for seed in range(3))
+def test_an_odd_scanner_works_uncalibrated(camera, build):
+    assert all(shows(result(camera, finger(camera, seed), build), seed) for seed in range(3))
 
 
 @pytest.mark.parametrize("tip", ["left", "up", "down"])
 def test_any_direction_and_sixteen_bits(tip):
     size = (320, 240) if tip == "left" else (240, 320)
-    rig = InstantCamera(CameraConfig(width_px=size[0], height_px=size[1], format="Y16", tip=tip))
-    assert shows(result(rig, rig.scene.fit(pointing(synthetic_finger(2, 1), tip))), 2)
+    camera = InstantCamera(CameraConfig(width_px=size[0], height_px=size[1], format="Y16", tip=tip))
+    assert shows(result(camera, camera.scene.fit(pointing(synthetic_finger(2, 1), tip))), 2)
 
 
 @pytest.mark.parametrize("kind", ["black", "white", "noise", "empty"])
-def test_a_picture_with_no_finger_is_poor_and_always_for_the_same_reason(rig, kind):
+def test_a_picture_with_no_finger_is_poor_and_always_for_the_same_reason(camera, kind):
     noise = np.random.default_rng(0).uniform(0, 255, (240, 320)).astype(np.float32)
-    rig.place({"black": 0.0, "white": 255.0, "noise": noise, "empty": EMPTY}[kind])
-    (hint,) = {scan(rig, Random(seed))[1].hint for seed in range(4)}
+    camera.place({"black": 0.0, "white": 255.0, "noise": noise, "empty": EMPTY}[kind])
+    (hint,) = {scan(camera, Random(seed))[1].hint for seed in range(4)}
     assert hint in ({"too_dark"} if kind == "black" else {"no_finger", "no_veins", "too_bright"})
 
 
-def test_a_picture_that_ignores_the_light_never_passes(rig):
+def test_a_picture_that_ignores_the_light_never_passes(camera):
     for seed in range(40):
-        picture = finger(rig, seed % 4)
-        rig.place(picture, film=exposure.replaying(picture, [NOMINAL]))
-        for manner in (QUICK, CAREFUL):
-            assert photograph(rig, Random(seed), FIRST_LEVEL, manner).doubt == "not_live"
-    assert scan(rig, Random(0))[1] == Poor("not_live")
+        picture = finger(camera, seed % 4)
+        camera.place(picture, film=exposure.replaying(picture, [NOMINAL]))
+        for profile in (QUICK, CAREFUL):
+            assert photograph(camera, Random(seed), FIRST_LEVEL, profile).doubt == "not_live"
+    assert scan(camera, Random(0))[1] == Poor("not_live")
 
 
 def test_a_recording_of_a_true_scan_fails():
@@ -105,29 +105,31 @@ def test_a_recording_of_a_true_scan_fails():
     assert figures["careful passed"] == 0
 
 
-def test_leaving_during_the_second_try_does_not_hide_a_failed_check(rig):
+def test_leaving_during_the_second_try_does_not_hide_a_failed_check(camera):
     def film(frame, _):
         if frame > 3:
             raise Interrupted
-        return rig.thing, NOMINAL
+        return camera.thing, NOMINAL
 
-    assert result(rig, finger(rig, 1), film=film) == Poor("not_live")
-
-
-@pytest.mark.parametrize("manner", [QUICK, CAREFUL])
-def test_a_picture_of_another_finger_than_the_one_challenged_is_not_used(rig, manner):
-    first, second = finger(rig, 1), finger(rig, 2)
-    rig.place(first, film=lambda n, levels: (first if n <= manner.challenges else second, levels))
-    assert photograph(rig, Random(0), FIRST_LEVEL, manner).doubt == "hold_still"
+    assert result(camera, finger(camera, 1), film=film) == Poor("not_live")
 
 
-def test_a_finger_that_settles_is_scanned_again_and_not_refused(rig):
-    settled = finger(rig, 1)
+@pytest.mark.parametrize("profile", [QUICK, CAREFUL])
+def test_a_picture_of_another_finger_than_the_one_challenged_is_not_used(camera, profile):
+    first, second = finger(camera, 1), finger(camera, 2)
+    camera.place(
+        first, film=lambda n, levels: (first if n <= profile.challenges else second, levels)
+    )
+    assert photograph(camera, Random(0), FIRST_LEVEL, profile).doubt == "hold_still"
+
+
+def test_a_finger_that_settles_is_scanned_again_and_not_refused(camera):
+    settled = finger(camera, 1)
     sliding = np.roll(settled, 9, axis=0)
-    assert shows(result(rig, settled, film=lambda n, lit: (settled if n else sliding, lit)), 1)
+    assert shows(result(camera, settled, film=lambda n, lit: (settled if n else sliding, lit)), 1)
 
 
-def test_real_fingers_pass_the_checks(rig, sdumla):
+def test_real_fingers_pass_the_checks(camera, sdumla):
     paths = sorted(sdumla.glob("*/*/*_4.*"))[::8]
-    results = [result(rig, rig.scene.fit(read_picture(path))) for path in paths]
+    results = [result(camera, camera.scene.fit(read_picture(path))) for path in paths]
     assert sum(not isinstance(each, Sample) for each in results) <= 1

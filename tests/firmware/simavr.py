@@ -29,7 +29,7 @@ LAMPS = {(0, 0): Lamp.OFF, (1, 1): Lamp.BUSY, (1, 0): Lamp.GOOD, (0, 1): Lamp.BA
 
 @cache
 def _folder():
-    folder = tempfile.mkdtemp(prefix="fvdevice-rig-")
+    folder = tempfile.mkdtemp(prefix="fvdevice-chip-")
     atexit.register(shutil.rmtree, folder)
     return Path(folder)
 
@@ -38,12 +38,12 @@ def _folder():
 def _library():
     if not (shutil.which("avr-gcc") and Path("/usr/include/simavr").is_dir()):
         pytest.skip("needs gcc-avr and libsimavr-dev: run .ci/system-packages")
-    path, source = _folder() / "rig.so", Path(__file__).with_name("rig.c")
+    path, source = _folder() / "chip.so", Path(__file__).with_name("chip.c")
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", path, source, "-lsimavr"], check=True)
     library = ctypes.CDLL(path)
-    library.rig_new.restype = ctypes.c_void_p
-    library.rig_memory.restype = ctypes.POINTER(ctypes.c_uint8)
-    library.rig_pulses.restype = library.rig_high_cycles.restype = ctypes.c_uint64
+    library.chip_new.restype = ctypes.c_void_p
+    library.chip_memory.restype = ctypes.POINTER(ctypes.c_uint8)
+    library.chip_pulses.restype = library.chip_high_cycles.restype = ctypes.c_uint64
     return library
 
 
@@ -57,8 +57,8 @@ def _built(serial, max_level):
 class CompiledBoard:
     def __init__(self, serial, max_level=DEFAULT_MAX_LEVEL, hex_file=None):
         self._c = _library()
-        self._rig = ctypes.c_void_p(self._c.rig_new(bytes(hex_file or _built(serial, max_level))))
-        self._memory = self._c.rig_memory(self._rig)
+        self._chip = ctypes.c_void_p(self._c.chip_new(bytes(hex_file or _built(serial, max_level))))
+        self._memory = self._c.chip_memory(self._chip)
         self._sent = ctypes.create_string_buffer(1 << 16)
         self.run(1)  # its start-up code
 
@@ -72,13 +72,13 @@ class CompiledBoard:
         return LAMPS[self._high(DDRD, 7), self._high(DDRB, 0)]
 
     def set_sensors(self, base, tip):
-        self._c.rig_set_sensors(self._rig, base, tip)
+        self._c.chip_set_sensors(self._chip, base, tip)
 
     def receive(self, data):
-        self._c.rig_receive(self._rig, data, len(data))
+        self._c.chip_receive(self._chip, data, len(data))
 
     def run(self, ms):
-        length = self._c.rig_run(self._rig, ms, self._sent)
+        length = self._c.chip_run(self._chip, ms, self._sent)
         assert length >= 0, "the firmware crashed"
         return self._sent[:length]
 
@@ -86,18 +86,18 @@ class CompiledBoard:
         return 1
 
     def reset(self):
-        self._c.rig_reset(self._rig)
+        self._c.chip_reset(self._chip)
         self.run(1)
 
     def hang(self):
-        self._c.rig_hang(self._rig)
+        self._c.chip_hang(self._chip)
 
     def pulses(self):
         """At each LED's pin, since power came on."""
-        return [self._c.rig_pulses(self._rig, led) for led in range(LEDS)]
+        return [self._c.chip_pulses(self._chip, led) for led in range(LEDS)]
 
     def high_cycles(self):
-        return [self._c.rig_high_cycles(self._rig, led) for led in range(LEDS)]
+        return [self._c.chip_high_cycles(self._chip, led) for led in range(LEDS)]
 
     def _level(self, compare, control, connect, direction, pin):
         if self._bit(control, connect) and self._bit(direction, pin):

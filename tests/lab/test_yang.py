@@ -109,10 +109,10 @@ def test_combining_is_dempsters_rule_over_sets(a, b):
     assert both.plausibility == pytest.approx(sum(m for c, m in met if "s" in c) / agreed)
 
 
-def test_a_fitted_witness_gives_the_posterior_of_two_normal_distributions():
+def test_a_fitted_mass_model_gives_the_posterior_of_two_normal_distributions():
     noise = np.random.default_rng(0).normal(0, 1, 50_000)
-    witness = fusion.Witness.fit(2 + noise, 6 + noise)
-    mass = witness.mass(np.array([3.5]))
+    model = fusion.MassModel.fit(2 + noise, 6 + noise)
+    mass = model.mass(np.array([3.5]))
     assert mass.same / mass.different == pytest.approx(np.exp((2.5**2 - 1.5**2) / 2), rel=0.05)
     assert mass.either == pytest.approx(2 * 0.0228, abs=0.005)
 

@@ -68,18 +68,18 @@ class _Found(Exception):
     """Its arguments are findings that leave nothing more worth measuring."""
 
 
-def calibrate(config: Config, rig: LitCamera, progress: Callable[[Record], None]) -> Record:
-    """Changes `rig.optics` as it goes: the caller loads whichever calibration is on file after."""
+def calibrate(config: Config, camera: LitCamera, progress: Callable[[Record], None]) -> Record:
+    """Changes `camera.optics` as it goes, so the caller must load the calibration afterwards."""
 
     def begin(step: str) -> None:
         number = list(STEPS).index(step)
         progress({"step": step, "text": STEPS[step], "done": number, "total": len(STEPS)})
 
     started = time.monotonic()
-    record: Record = {"previous": _previous(config, rig), "findings": []}
+    record: Record = {"previous": _previous(config, camera), "findings": []}
     try:
-        _try_sensors(rig, begin)
-        calibration = _measure(config, rig, begin, record)
+        _try_sensors(camera, begin)
+        calibration = _measure(config, camera, begin, record)
         save_calibration(config, calibration)
     except _Found as found:
         record["findings"] = [asdict(finding) for finding in found.args]
@@ -89,17 +89,17 @@ def calibrate(config: Config, rig: LitCamera, progress: Callable[[Record], None]
     return {"ok": not record["findings"], "seconds": round(time.monotonic() - started, 1), **record}
 
 
-def _previous(config: Config, rig: LitCamera) -> Record:
+def _previous(config: Config, camera: LitCamera) -> Record:
     try:
-        made_at = load_calibration(config, rig.board.info.serial).made_at
+        made_at = load_calibration(config, camera.board.info.serial).made_at
     except Refused as refusal:
         return {"status": refusal.reason}
     return {"status": "calibrated", "made_at": made_at}
 
 
-def _try_sensors(rig: LitCamera, begin: Callable[[str], None]) -> None:
+def _try_sensors(camera: LitCamera, begin: Callable[[str], None]) -> None:
     def wrong(closed: bool, reason: str, trouble: str) -> list[Finding]:
-        sensors = rig.board.sensors()
+        sensors = camera.board.sensors()
         return [
             Finding(reason, f"The {name} sensor {trouble}. Check its lever and its wire.", name)
             for name, state in (("base", sensors.base), ("tip", sensors.tip))
@@ -107,40 +107,40 @@ def _try_sensors(rig: LitCamera, begin: Callable[[str], None]) -> None:
         ]
 
     begin("clear")
-    if not rig.await_sensors(lambda closed: closed == 0, CLEAR_S):
+    if not camera.await_sensors(lambda closed: closed == 0, CLEAR_S):
         raise _Found(*wrong(False, "stuck_sensor", "stays closed with nothing on it"))
     begin("diffuser")
-    if not rig.await_sensors(lambda closed: closed > 0, DIFFUSER_S):
+    if not camera.await_sensors(lambda closed: closed > 0, DIFFUSER_S):
         message = "Neither sensor closed. Have the diffuser ready, or try `fvdevice sensors`."
         raise _Found(Finding("no_diffuser", message))
-    if not rig.await_sensors(lambda closed: closed == 2, SECOND_SENSOR_S):
+    if not camera.await_sensors(lambda closed: closed == 2, SECOND_SENSOR_S):
         raise _Found(*wrong(True, "dead_sensor", "stays open under the diffuser"))
-    rig.pause(0.5)  # for the hand to steady
+    camera.pause(0.5)  # for the hand to steady
 
 
 def _measure(
-    config: Config, rig: LitCamera, begin: Callable[[str], None], record: Record
+    config: Config, camera: LitCamera, begin: Callable[[str], None], record: Record
 ) -> Calibration:
-    before, sensors = rig.optics, rig.board.sensors()
+    before, sensors = camera.optics, camera.board.sensors()
     assumed = Optics.assumed(config.camera)
-    rig.optics = replace(assumed, opens_s=-_LONGEST_DELAY * rig.period_s)
+    camera.optics = replace(assumed, opens_s=-_LONGEST_DELAY * camera.period_s)
 
     begin("dark")
-    dark = _average(rig, DARK)
-    level = _choose_level(rig, dark)
+    dark = _average(camera, DARK)
+    level = _choose_level(camera, dark)
     begin("delay")
-    opens_s, closes_s = _time_camera(rig, level, dark)
-    rig.optics = timed = replace(assumed, opens_s=opens_s, closes_s=closes_s)
+    opens_s, closes_s = _time_camera(camera, level, dark)
+    camera.optics = timed = replace(assumed, opens_s=opens_s, closes_s=closes_s)
 
     begin("window")
-    flat = _average(rig, even_light(level)) - dark
-    single = grey(rig.shoot(even_light(level)).pixels) - dark
-    gamma = _gamma(rig, level, flat, dark)
+    flat = _average(camera, even_light(level)) - dark
+    single = grey(camera.shoot(even_light(level)).pixels) - dark
+    gamma = _gamma(camera, level, flat, dark)
 
     begin("leds")
     lights = []
     for led in range(LEDS):
-        light = _average(rig, tuple(level * (other == led) for other in range(LEDS)), 2) - dark
+        light = _average(camera, tuple(level * (other == led) for other in range(LEDS)), 2) - dark
         lights.append(linear(np.asarray(cv2.blur(light, (5, 5))), gamma) + 1e-3)
     if not diagnosis.adds_up(lights, linear(flat, gamma)):
         raise _Found(_NOT_LIVE)
@@ -160,14 +160,14 @@ def _measure(
         message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
         raise _Found(Finding("not_a_diffuser", message))
     record["window_png"] = b64encode(png(shown)).decode()
-    if rig.board.sensors() != sensors:
+    if camera.board.sensors() != sensors:
         raise _Found(Finding("diffuser_moved", "The diffuser moved. Keep it still, and try again."))
     if findings:
         raise _Found(*findings)
 
     calibration = Calibration(
         made_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        board_serial=rig.board.info.serial,
+        board_serial=camera.board.info.serial,
         camera=camera_settings(config.camera),
         tip=tip,
         window=optics.window,
@@ -179,33 +179,33 @@ def _measure(
         pattern_png=png((np.clip(pattern, 0.8, 1.25) * PATTERN_SCALE).astype(np.uint16)),
     )
     begin("trial")
-    record["before"] = _trial(rig, before, level, dark)
-    record["after"] = _trial(rig, Optics.measured(calibration), level, dark)
+    record["before"] = _trial(camera, before, level, dark)
+    record["after"] = _trial(camera, Optics.measured(calibration), level, dark)
     return calibration
 
 
-def _average(rig: LitCamera, levels: Levels, count: int = _AVERAGED) -> Floats:
-    order = rig.light(levels)
-    frame = rig.collect(order)
+def _average(camera: LitCamera, levels: Levels, count: int = _AVERAGED) -> Floats:
+    setting = camera.light(levels)
+    frame = camera.collect(setting)
     total = grey(frame.pixels)
     for _ in range(count - 1):
-        frame = rig.collect(order, after=frame)
+        frame = camera.collect(setting, after=frame)
         total += grey(frame.pixels)
     return total / count
 
 
-def _choose_level(rig: LitCamera, dark: Floats) -> int:
+def _choose_level(camera: LitCamera, dark: Floats) -> int:
     """An even light that is bright and does not clip."""
     level = FIRST_LEVEL
     for _ in range(5):
-        lit = _average(rig, even_light(level), 1)
+        lit = _average(camera, even_light(level), 1)
         if np.abs(lit - dark).max() < 1e-3 and dark.std() > 0:
             message = "The camera sends one picture again and again. Replug it, or replace it."
             raise _Found(Finding("frozen_camera", message))
         peak, added = np.percentile(lit[::4, ::4], 99), np.percentile((lit - dark)[::4, ::4], 99)
         room = 0.75 * CLIPPED - (peak - added)
         factor = 0.4 if peak >= CLIPPED else room / max(added, 1)
-        better = int(np.clip(level * factor, 3, rig.board.info.max_level))
+        better = int(np.clip(level * factor, 3, camera.board.info.max_level))
         if 0.8 < factor < 1.2 or better == level:
             break
         level = better
@@ -217,18 +217,18 @@ def _choose_level(rig: LitCamera, dark: Floats) -> int:
     return level
 
 
-def _time_camera(rig: LitCamera, level: int, dark: Floats) -> tuple[float, float]:
+def _time_camera(camera: LitCamera, level: int, dark: Floats) -> tuple[float, float]:
     """Switches the light at every phase of the camera's rhythm, and sees which frames notice."""
-    floor, near_s = dark.mean(), _LONGEST_DELAY * rig.period_s
-    span = _average(rig, even_light(level), 1).mean() - floor
+    floor, near_s = dark.mean(), _LONGEST_DELAY * camera.period_s
+    span = _average(camera, even_light(level), 1).mean() - floor
     start, switches, brightness = time.monotonic(), [], {}
     for number in range(_SWITCHES):
-        held, order = rig.present, rig.light(even_light(level) if number % 2 else DARK)
-        if held.since + near_s < order.sent <= held.until:  # or a busy host let the light go out
-            switches.append(diagnosis.Switch(any(order.levels), order.sent, order.since))
-        due = start + (number + 1) * (2 * near_s + rig.period_s / _SWITCHES)
-        rig.pause(max(due - time.monotonic(), 1.8 * near_s))
-        for frame in rig.frames():
+        held, setting = camera.present, camera.light(even_light(level) if number % 2 else DARK)
+        if held.since + near_s < setting.sent <= held.until:  # or a busy host let the light go out
+            switches.append(diagnosis.Switch(any(setting.levels), setting.sent, setting.since))
+        due = start + (number + 1) * (2 * near_s + camera.period_s / _SWITCHES)
+        camera.pause(max(due - time.monotonic(), 1.8 * near_s))
+        for frame in camera.frames():
             if frame.exposed_at not in brightness:
                 brightness[frame.exposed_at] = float((grey(frame.pixels).mean() - floor) / span)
     bounds = diagnosis.exposure_span(switches, brightness, near_s)
@@ -237,22 +237,24 @@ def _time_camera(rig: LitCamera, level: int, dark: Floats) -> tuple[float, float
     return bounds
 
 
-def _gamma(rig: LitCamera, level: int, flat: Floats, dark: Floats) -> float:
+def _gamma(camera: LitCamera, level: int, flat: Floats, dark: Floats) -> float:
     area, dim = diagnosis.lit_area(flat), round(level / 3)
-    ratio = (_average(rig, even_light(dim), 2) - dark)[area].mean() / flat[area].mean()
+    ratio = (_average(camera, even_light(dim), 2) - dark)[area].mean() / flat[area].mean()
     slope = math.log(max(ratio, 1e-3)) / math.log(dim / level)
     if not 0.3 < slope < 1.5:
         raise _Found(_NOT_LIVE)
     return 1.0 if abs(slope - 1) < 0.05 else round(1 / slope, 2)
 
 
-def _trial(rig: LitCamera, optics: Optics, level: int, dark: Floats) -> Record:
+def _trial(camera: LitCamera, optics: Optics, level: int, dark: Floats) -> Record:
     """How well one correction exposes the diffuser, with what `optics` knows."""
     levels, floor = even_light(level // 2), optics.small(dark)
-    view = optics.view(rig.shoot(levels).pixels, floor)
+    view = optics.view(camera.shoot(levels).pixels, floor)
     area = diagnosis.lit_area(view.light)
-    levels = correct(optics, levels, meter(optics, view, area), rig.board.info.max_level) or levels
-    lit = _average(rig, levels, 4)
+    levels = (
+        correct(optics, levels, meter(optics, view, area), camera.board.info.max_level) or levels
+    )
+    lit = _average(camera, levels, 4)
     zones = meter(optics, optics.view(lit.round().astype(np.uint8), floor), area).zones
     picture = tip_to_right((lit - dark) / optics.pattern, optics.tip)
     return {

@@ -1,8 +1,8 @@
 """Dempster-Shafer fusion of the four FVCodes (section 5.2).
 
 For a pair of pictures the frame of discernment is {same finger, different fingers}. The chapter
-leaves its masses and its improved rule to another paper: the masses are `Witness`'s, and the rule
-is Dempster's own. No witness is ever certain, so the conflict never reaches 1.
+leaves its masses and its improved rule to another paper: the masses are `MassModel`'s, and the rule
+is Dempster's own. No code is ever certain, so the conflict never reaches 1.
 """
 
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def combine(a: Mass, b: Mass) -> Mass:
 
 
 @dataclass(frozen=True)
-class Witness:
+class MassModel:
     """How one code's distance becomes a mass: a logistic curve, discounted by its reliability."""
 
     midpoint: float
@@ -62,7 +62,7 @@ class Witness:
     reliability: float
 
     @classmethod
-    def fit(cls, true_distances: Floats, false_distances: Floats) -> "Witness":
+    def fit(cls, true_distances: Floats, false_distances: Floats) -> "MassModel":
         """The curve of two normal distributions with their variance pooled."""
         near, far = float(true_distances.mean()), float(false_distances.mean())
         variance = float(true_distances.var() + false_distances.var()) / 2
@@ -76,11 +76,11 @@ class Witness:
 
 # In the order of FVCodes. Fitted by benchmarks/fusion.py on FV-USM, whose people are in neither
 # set that the fusion is measured on; so was the belief at which the two errors are equal.
-WITNESSES = (
-    Witness(0.0621, 0.00541, 0.892),
-    Witness(0.0558, 0.00445, 0.895),
-    Witness(0.1371, 0.01341, 0.693),
-    Witness(0.1432, 0.01346, 0.624),
+MASS_MODELS = (
+    MassModel(0.0621, 0.00541, 0.892),
+    MassModel(0.0558, 0.00445, 0.895),
+    MassModel(0.1371, 0.01341, 0.693),
+    MassModel(0.1432, 0.01346, 0.624),
 )
 ENOUGH_BELIEF = 0.054
 
@@ -88,14 +88,14 @@ ENOUGH_BELIEF = 0.054
 def fuse(
     probes: Sequence[FVCodes],
     references: Sequence[FVCodes],
-    witnesses: Sequence[Witness] = WITNESSES,
+    models: Sequence[MassModel] = MASS_MODELS,
 ) -> Mass:
     """(probes, references): the four codes' evidence combined (equation 17)."""
     masses = (
-        witness.mass(
+        model.mass(
             cosine_distance(np.array([p[i] for p in probes]), np.array([r[i] for r in references]))
         )
-        for i, witness in enumerate(witnesses)
+        for i, model in enumerate(models)
     )
     return reduce(combine, masses)
 
