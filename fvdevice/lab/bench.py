@@ -13,7 +13,7 @@ import numpy as np
 from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Floats, Grey
 from fvdevice.lab.dataset import Dataset
-from fvdevice.lab.methods import Method, Steps
+from fvdevice.lab.method import Method, Steps
 from fvdevice.vein.pictures import Tip, read_picture, tip_to_right
 
 A = TypeVar("A")

@@ -15,7 +15,7 @@ from fvdevice.lab import metrics
 from fvdevice.lab.arrays import Bools, Floats
 from fvdevice.lab.bench import Bench, Extraction
 from fvdevice.lab.dataset import Dataset
-from fvdevice.lab.methods import Method, Steps
+from fvdevice.lab.method import Method, Steps
 
 FIXED_FMRS = ("1e-2", "1e-3", "1e-4", "1e-5")
 

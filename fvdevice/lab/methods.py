@@ -1,30 +1,17 @@
-"""What a recognition method is to the lab, and the one that the daemon uses."""
+"""The methods that the lab can measure, by name: the daemon's and the papers'."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from fvdevice.errors import BadInput
-from fvdevice.lab.arrays import Floats, Grey
+from fvdevice.lab.arrays import Grey
+from fvdevice.lab.method import Method
 from fvdevice.vein.sample import Poor, take_sample
 from fvdevice.vein.template import extract, score_matrix
 
+__all__ = ["Method", "choose_methods"]
+
 SHIPPED = "fvdevice"
-
-# From a picture with its tip to the right to a template. Any step may raise BadInput. Methods
-# whose steps begin with the same functions share that work.
-Steps = tuple[Callable[[Any], Any], ...]
-
-
-@dataclass(frozen=True)
-class Method:
-    name: str
-    family: str  # methods that belong on one chart
-    steps: Steps
-    scores: Callable[[Sequence[Any], Sequence[Any]], Floats]  # every pair; higher is more alike
-    size_bytes: Callable[[Any], int]
-    gate: Steps = ()  # raises BadInput for a picture that a door would ask to have again
 
 
 def choose_methods(

@@ -8,7 +8,7 @@ import numpy as np
 
 from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Bools, Floats, Grey
-from fvdevice.lab.methods import Method, Steps
+from fvdevice.lab.method import Method, Steps
 from fvdevice.lab.outline import prewitt_mask
 from fvdevice.lab.yang import codes, enhance, fusion, region
 from fvdevice.lab.yousefi import descriptors, distances, mismatch, patterns, prepare

@@ -9,7 +9,7 @@ import numpy as np
 
 from fvdevice.lab.arrays import Floats, Grey, Ints
 from fvdevice.lab.bench import Bench
-from fvdevice.lab.methods import Method
+from fvdevice.lab.method import Method
 from fvdevice.lab.metrics import Trials
 
 # The thesis too took a part of its data for this, and does not say how much.
