@@ -24,8 +24,8 @@ from benchmarks.population import memory_mb
 from fvdevice.api.requests import UpdateUser
 from fvdevice.bridges.osdp.channel_key import NAME, ensure_key
 from harness.panel import Bus, Panel
+from harness.screen import OUT_OF_ORDER, PLACE, RECORDER, has_said, shows
 from harness.unit import Unit, picture, wait_for
-from tests.bridges.test_screen import OUT_OF_ORDER, PLACE, RECORDER, has_said, shows
 
 
 def summary(what, spans_s):

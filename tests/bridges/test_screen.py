@@ -20,21 +20,10 @@ from fvdevice.bridges.screen.server import serving
 from fvdevice.bridges.screen.texts import Texts, load_texts
 from fvdevice.bridges.screen.view import fresh_prompts, view
 from fvdevice.config import shipped
+from harness.screen import OUT_OF_ORDER, PLACE, RECORDER, has_said, shows
 from harness.unit import Unit, picture
 from tests.bridges.conftest import ALICE, ALICE_DURESS, BOB, STRANGER, configured
 from tests.bridges.test_texts import prompt
-
-expect.set_options(timeout=30_000)
-
-# Keeps all that the page has said, with the time, so that no test has to catch a moment.
-RECORDER = """
-window.said = [];
-new MutationObserver(() => {
-  const text = document.body?.innerText.replace(/\\n+/g, "|");
-  if (text && text !== said.at(-1)?.text) said.push({text, at: Date.now() / 1000});
-}).observe(document, {subtree: true, childList: true});
-"""
-PLACE, OUT_OF_ORDER = "Place your finger", "Out of order"
 
 
 @pytest.fixture(scope="module")
@@ -70,21 +59,6 @@ def screen(unit, *config, port=0):
 def url(site):
     with screen(site) as (_, url):
         yield url
-
-
-def shows(page, title):
-    expect(page.locator("h1")).to_have_text(title)
-
-
-def has_said(page, part):
-    """The latest thing said that holds `part`. The record then starts afresh."""
-    found = "said.findLast(({text}) => text.includes(part))"
-    deadline = time.monotonic() + 30
-    while not (said := page.evaluate(f"part => {found}", part)):
-        assert time.monotonic() < deadline, page.evaluate("said")
-        page.wait_for_timeout(20)
-    page.evaluate("said.splice(0, said.length - 1)")
-    return said
 
 
 def get(url, path="/", method="GET", **headers):
