@@ -1,23 +1,21 @@
-"""Whether the frames of a scan show one still finger, here and now, under this scanner's light.
+"""How well the frames of a scan follow this scanner's light, here and now.
 
 A challenge gives each zone's LED a random level. Divided by a picture under even light, the finger
 cancels out and the light's own shape is left. Some plausible scanner must explain that shape.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
-import cv2
 import numpy as np
 
-from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Floats, Levels, Mask, Optics, View
+from fvdevice.capture.burst import Burst
+from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Floats, Levels, Optics
 from fvdevice.hardware.board import LEDS
 
 HIGHEST_RATIO = 2.4
-STILL = 0.65
-_FAINTEST = 2.0  # grey levels that a strip needs to count as evidence
+FAINTEST = 2.0  # grey levels that a strip needs to count as evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,45 +63,27 @@ def challenge(level: int, rng: Random) -> Levels:
             return (*(round(level * ratio) for ratio in ratios), *(0,) * (LEDS - ZONES))
 
 
-def misfit(
-    optics: Optics,
-    finger: Mask,
-    level: int,
-    even: View,
-    answers: Sequence[tuple[Levels, View]],
-    scanners: Scanners,
-) -> float:
-    """How far the best of `scanners` is from explaining every answer. Infinite if it is too dark.
+def misfit(burst: Burst) -> float:
+    """How far the best plausible scanner is from explaining every challenge. Infinite in the dark.
 
-    `even` was taken with each zone at `level`. The error is a share of the change that scanner
-    would have shown, so a picture that ignores the light scores 1 or so, whatever the challenge.
+    The error is a share of the change that scanner would have shown, so a picture that ignores
+    the light scores 1 or so, whatever the challenge.
     """
+    optics, even = burst.optics, burst.even.view
+    scanners = plausible(optics, burst.profile.careful)
     errors, changes = np.zeros((2, len(scanners.shares)))
-    for levels, answer in answers:
-        usable = finger & ~even.clipped & ~answer.clipped
+    for answer in burst.challenges:
+        usable = burst.finger & ~even.clipped & ~answer.view.clipped
         before = optics.means(even.light, usable, STRIPS)
-        after = optics.means(answer.light, usable, STRIPS)
-        seen = before > _FAINTEST
+        after = optics.means(answer.view.light, usable, STRIPS)
+        seen = before > FAINTEST
         if not seen.reshape(ZONES, -1).any(axis=1).all():
             return float("inf")
-        asked = np.array(levels[:ZONES], np.float32) / level
+        asked = np.array(answer.levels[:ZONES], np.float32) / burst.even.levels[0]
         ratios = (scanners.shares.reshape(-1, ZONES) @ asked).reshape(-1, STRIPS)[:, seen]
         ratios **= scanners.powers
         expected = before[seen] * ratios
         # The two grey levels keep a drifting black level from looking like a large error.
-        errors += (((after[seen] - expected) / (expected + _FAINTEST)) ** 2).mean(axis=1)
+        errors += (((after[seen] - expected) / (expected + FAINTEST)) ** 2).mean(axis=1)
         changes += ratios.var(axis=1) / ratios.mean(axis=1) ** 2
     return float(np.sqrt((errors / changes).min()))
-
-
-def likeness(first: View, last: View, finger: Mask) -> float:
-    """The correlation of the veins in two views: near 1 for a finger that kept still."""
-    usable = (finger & ~first.clipped & ~last.clipped).astype(np.uint8)
-    inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
-    a, b = (_veins(view)[inside] for view in (first, last))
-    return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
-
-
-def _veins(view: View) -> Floats:
-    fine = cv2.GaussianBlur(np.log(view.light + _FAINTEST), (0, 0), 1.2)
-    return np.asarray(fine - cv2.blur(fine, (1, 9)))

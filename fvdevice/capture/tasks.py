@@ -95,14 +95,14 @@ def _capture(bench: Bench, wait: bool, end: float) -> Record:
         if not bench.camera.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
             message = "No finger came. Place one, or use --now to go without the sensors."
             raise Refused("no_finger", message)
-    capture, result = scan(bench.camera, SystemRandom())
-    pictures = {"raw": capture.raw, "picture": capture.picture}
+    burst, result = scan(bench.camera, SystemRandom())
+    pictures = {"raw": burst.last.pixels, "picture": burst.develop()}
     try:
-        pictures |= stages(capture.picture)
+        pictures |= stages(pictures["picture"])
     except Unusable as error:
         result = result if isinstance(result, Poor) else Poor(error.reason)
     return {
-        **_exposure(capture.levels, capture.reading),
+        **_exposure(burst.last.levels, meter(burst.optics, burst.last.view, burst.finger)),
         **_quality(result),
         "pictures": {name: b64encode(png(picture)).decode() for name, picture in pictures.items()},
     }

@@ -1,5 +1,6 @@
 """Exposure and the checks, on the simulator's optics without its clock."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -7,17 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import exposure
+from fvdevice.capture.checks import first_failure
 from fvdevice.capture.exposure import solve
 from fvdevice.capture.lit_camera import Interrupted
 from fvdevice.capture.optics import ZONES, Optics
 from fvdevice.capture.scan import CAREFUL, FIRST_LEVEL, QUICK, photograph, scan
 from fvdevice.config import CameraConfig
+from fvdevice.hardware.board import DARK
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.sim.pictures import pointing
 from fvdevice.sim.scene import EMPTY, Build
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Poor, Sample
+from harness import scan_trials
 from harness.instant_camera import MAX_LEVEL, InstantCamera
 from tests.capture.bench import shows
 
@@ -26,7 +29,7 @@ NOMINAL = (48, 48, 48, 48, 0, 0)
 
 @pytest.fixture
 def camera():
-    return InstantCamera(exposure.SMALL)
+    return InstantCamera(scan_trials.SMALL)
 
 
 def finger(camera, seed):
@@ -47,12 +50,39 @@ def test_each_zone_gets_its_light_or_its_led_is_at_a_limit(wanted):
 
 
 def test_two_corrections_expose_thick_and_thin_fingers_under_uneven_and_stray_light():
-    assert exposure.convergence(60)["within 2"] >= 0.95
+    assert scan_trials.convergence(60)["within 2"] >= 0.95
 
 
 def test_a_usual_finger_takes_three_frames(camera):
     assert shows(result(camera, finger(camera, 1)), 1)
     assert len(camera.lit) == 3
+
+
+def test_a_burst_holds_every_frame_with_its_light(camera):
+    camera.place(finger(camera, 1) / 7)
+    burst, hint = photograph(camera, Random(0), FIRST_LEVEL, CAREFUL)
+    frames = [burst.unlit, burst.even, *burst.challenges, *burst.corrections]
+    assert [frame.levels for frame in frames] == [DARK, *camera.lit]
+    assert (len(burst.challenges), len(burst.corrections) > 1, hint) == (3, True, None)
+
+
+def test_the_checks_need_nothing_but_the_burst(camera):
+    bursts = []
+    for seed in (1, 2):
+        camera.place(finger(camera, seed))
+        bursts.append(photograph(camera, Random(seed), FIRST_LEVEL, QUICK)[0])
+    burst, other = bursts
+    mislabelled = replace(burst.challenges[0], levels=other.challenges[0].levels)
+    assert first_failure(burst) is None
+    assert first_failure(replace(burst, challenges=(mislabelled,))) == "not_live"
+    assert first_failure(replace(burst, corrections=other.corrections)) == "hold_still"
+
+
+def test_a_failed_light_check_stops_the_corrections(camera):
+    dim = finger(camera, 1) / 3
+    camera.place(dim, film=scan_trials.replaying(dim, [NOMINAL]))
+    burst, hint = photograph(camera, Random(0), FIRST_LEVEL, QUICK)
+    assert (hint, len(burst.corrections)) == ("not_live", 1)
 
 
 def test_the_auxiliary_leds_help_a_finger_too_thick_for_the_main_array(camera):
@@ -93,14 +123,14 @@ def test_a_picture_with_no_finger_is_poor_and_always_for_the_same_reason(camera,
 def test_a_picture_that_ignores_the_light_never_passes(camera):
     for seed in range(40):
         picture = finger(camera, seed % 4)
-        camera.place(picture, film=exposure.replaying(picture, [NOMINAL]))
+        camera.place(picture, film=scan_trials.replaying(picture, [NOMINAL]))
         for profile in (QUICK, CAREFUL):
-            assert photograph(camera, Random(seed), FIRST_LEVEL, profile).doubt == "not_live"
+            assert photograph(camera, Random(seed), FIRST_LEVEL, profile)[1] == "not_live"
     assert scan(camera, Random(0))[1] == Poor("not_live")
 
 
 def test_a_recording_of_a_true_scan_fails():
-    figures = exposure.replay(recordings=5, plays=20)
+    figures = scan_trials.replay(recordings=5, plays=20)
     assert figures["quick passed"] <= 1
     assert figures["careful passed"] == 0
 
@@ -120,7 +150,7 @@ def test_a_picture_of_another_finger_than_the_one_challenged_is_not_used(camera,
     camera.place(
         first, film=lambda n, levels: (first if n <= profile.challenges else second, levels)
     )
-    assert photograph(camera, Random(0), FIRST_LEVEL, profile).doubt == "hold_still"
+    assert photograph(camera, Random(0), FIRST_LEVEL, profile)[1] == "hold_still"
 
 
 def test_a_finger_that_settles_is_scanned_again_and_not_refused(camera):
