@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fvdevice.cli.common import TIPS, client, configuration, emit, group, key_option
+from fvdevice.cli.common import TIPS, configuration, emit, group, key_option
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.sim.faults import FAULTS
 
 if TYPE_CHECKING:
-    from fvdevice.sim.control import SimControl, Status
+    from fvdevice.api.simulation import SimStatus
+    from fvdevice.sim.control import SimControl
 
 
 @group
@@ -65,7 +66,7 @@ def place(files: tuple[str, ...], synthetic: tuple[int, ...], tip: Any, hold: bo
         _show(control.place(next(pictures)[1]))
         return
     status = 0
-    with visiting(control, client()) as visitor:
+    with visiting(control) as visitor:
         for image, picture in pictures:
             try:
                 result = visitor.present(picture)
@@ -122,6 +123,7 @@ def fingers(folder: Path, people: int, samples: int) -> None:
 
 
 @sim.command()
+@key_option
 def lift() -> None:
     """Take away whatever lies on the scanner.
 
@@ -133,6 +135,7 @@ def lift() -> None:
 
 
 @sim.command()
+@key_option
 @click.argument("sensors", nargs=-1, type=click.Choice(["base", "tip"], case_sensitive=False))
 def touch(sensors: tuple[str, ...]) -> None:
     """Close the named position sensors, and open the others.
@@ -145,6 +148,7 @@ def touch(sensors: tuple[str, ...]) -> None:
 
 
 @sim.command()
+@key_option
 def status() -> None:
     """Show the LEDs, the lamp and the faults that are on.
 
@@ -162,6 +166,7 @@ _FAULT_LIST = "\b\nFaults:\n" + "\n".join(
 
 
 @sim.command(epilog=_FAULT_LIST)
+@key_option
 @click.argument("name", required=False)
 @click.argument("part", required=False)
 @click.option("--off", is_flag=True, help="Mend this fault, or with no NAME all of them.")
@@ -185,12 +190,11 @@ def fault(name: str | None, part: str | None, off: bool) -> None:
 def _control() -> "SimControl":
     from fvdevice.sim.control import SimControl
 
-    return SimControl(configuration())
+    return SimControl(configuration(), click.get_current_context().meta.get("key"))
 
 
-def _show(status: "Status") -> None:
-    levels, faults = " ".join(map(str, status.levels)), ", ".join(status.faults) or "none"
-    emit(
-        {"ok": True, "levels": status.levels, "lamp": status.lamp, "faults": status.faults},
-        f"LEDs: {levels}. Lamp: {status.lamp}. Faults: {faults}.",
-    )
+def _show(status: "SimStatus") -> None:
+    levels, lamp, faults = status["levels"], status["lamp"], status["faults"]
+    leds, broken = " ".join(map(str, levels)), ", ".join(faults) or "none"
+    text = f"LEDs: {leds}. Lamp: {lamp}. Faults: {broken}."
+    emit({"ok": True, "levels": levels, "lamp": lamp, "faults": faults}, text)

@@ -56,10 +56,12 @@ def run() -> None:
     log_to_journal()
     with sole_daemon(config), ExitStack() as parts:
         if config.simulated:
-            from fvdevice.sim.simulator import Simulator
+            from fvdevice.sim.actions import act
+            from fvdevice.sim.world import World
 
-            simulator = parts.enter_context(Simulator(config))
-            run_daemon(config, simulator.open_camera, simulator.open_board)
+            world = World(config)
+            parts.callback(world.close)
+            run_daemon(config, world.open_camera, world.open_board, partial(act, world))
         else:
             from fvdevice.hardware.serial_board import SerialBoard
             from fvdevice.hardware.v4l2 import V4l2Camera

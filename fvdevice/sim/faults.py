@@ -10,6 +10,7 @@ _SENSORS = ("base", "tip")
 class Fault:
     effect: str
     parts: tuple[str, ...] = ("",)  # where it can occur; the first unless another is named
+    lasts: bool = True  # until it is mended
 
 
 FAULTS = {
@@ -18,10 +19,10 @@ FAULTS = {
     "glowing_screen": Fault("what is placed shines by itself"),
     "camera_unplugged": Fault("the camera is gone"),
     "camera_stalled": Fault("the camera sends no frames"),
-    "camera_reset": Fault("the camera drops off and returns, once"),
+    "camera_reset": Fault("the camera drops off and returns, once", lasts=False),
     "board_unplugged": Fault("the serial port is gone"),
     "board_stalled": Fault("the serial line loses every byte"),
-    "board_reset": Fault("the board restarts, once"),
+    "board_reset": Fault("the board restarts, once", lasts=False),
     "another_board": Fault("the board is exchanged for one with another serial number"),
     "dead_led": Fault("an LED gives no light", _LEDS),
     "weak_led": Fault("an LED gives a third of its light", _LEDS),

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 
-from fvdevice.api.client import Client, Subscription
+from fvdevice.api.client import Subscription
 from fvdevice.api.messages import Health, Prompt, Verdict, now_ms
-from fvdevice.api.requests import Status
 from fvdevice.errors import Unavailable
 from fvdevice.sim.control import SimControl
 
@@ -33,7 +32,7 @@ class Visitor:
         self._lift()
         assert self._prompt
         answered = self._prompt.placement
-        placed_at = self._control.place(picture).at
+        placed_at = self._control.place(picture)["at"]
         try:
             outcome, user, reason = self._result(answered, placed_at)
             latency_ms = round((time.monotonic() - placed_at) * 1000, 1)
@@ -88,8 +87,8 @@ class Visitor:
 
 
 @contextmanager
-def visiting(control: SimControl, admin: Client) -> Iterator[Visitor]:
-    admin.request(Status())  # says at once if the daemon is down, or the key refused
+def visiting(control: SimControl) -> Iterator[Visitor]:
+    control.status()  # says at once if the daemon is down, or the key refused
     with ExitStack() as feeds:
-        verdicts, prompts = admin.listen("verdicts"), admin.listen("prompts")
+        verdicts, prompts = control.client.listen("verdicts"), control.client.listen("prompts")
         yield Visitor(control, feeds.enter_context(verdicts), feeds.enter_context(prompts))

@@ -5,11 +5,12 @@ import sys
 import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Self
 
 from fvdevice.api.client import Client
 from fvdevice.api.door import Door
 from fvdevice.api.requests import Status
+from fvdevice.api.results import DaemonStatus
 from fvdevice.config import load_config
 from fvdevice.errors import Unavailable
 from fvdevice.sim.control import SimControl
@@ -37,7 +38,7 @@ class SimulatedUnit:
         self._children.append(child)
         return child
 
-    def start(self, *, ready: bool = True) -> dict[str, Any]:
+    def start(self, *, ready: bool = True) -> DaemonStatus:
         """Starts the daemon, and waits until it is ready or, failing that, answers."""
         self.daemon = self.spawn("run")
         deadline = time.monotonic() + _START_S
@@ -50,7 +51,7 @@ class SimulatedUnit:
         raise Unavailable("no_daemon", f"The daemon did not start:\n{self.log_path.read_text()}")
 
     def visitor(self) -> AbstractContextManager[Visitor]:
-        return visiting(self.control, self.admin)
+        return visiting(self.control)
 
     def door(self) -> Door:
         return Door(

@@ -94,7 +94,7 @@ class World:
             before = self._has(name)
             if not on:
                 self.faults -= {(name, each) for each in parts if part in (None, each)}
-            elif not name.endswith("_reset"):
+            elif FAULTS[name].lasts:
                 self.faults |= {(name, part or parts[0])}
             if on != before:
                 self._switch(name, on)

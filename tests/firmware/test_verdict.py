@@ -11,15 +11,18 @@ from tests.firmware.simavr import CompiledBoard
 
 DAEMON = """
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from fvdevice.config import load_config
 from fvdevice.daemon.run import run_daemon
-from fvdevice.sim.simulator import Simulator
+from fvdevice.sim.actions import act
+from fvdevice.sim.world import World
 from tests.firmware.simavr import CompiledBoard
 
 config = load_config(Path(sys.argv[1]))
-with Simulator(config, chip=CompiledBoard("AVR-1")) as simulator:
-    run_daemon(config, simulator.open_camera, simulator.open_board)
+with closing(World(config, chip=CompiledBoard("AVR-1"))) as world:
+    run_daemon(config, world.open_camera, world.open_board, partial(act, world))
 """
 
 
@@ -43,7 +46,7 @@ def test_a_known_finger_unlocks_and_a_stranger_does_not(tmp_path):
             assert present(unit, seed=2)["outcome"] == "no_match"
             assert present(unit, seed=1)["user"] == "alice"
             assert next(event for event in events if event.get("unlock"))["user"] == "alice"
-            assert tuple(unit.control.status().levels) == DARK
+            assert tuple(unit.control.status()["levels"]) == DARK
         finally:
             daemon.terminate()
             daemon.wait(30)

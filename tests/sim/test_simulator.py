@@ -1,26 +1,22 @@
-import stat
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+from fvdevice.api.requests import MAX_IMAGES_BYTES
+from fvdevice.api.simulation import Place
 from fvdevice.capture.optics import png
 from fvdevice.config import CameraConfig, Config
 from fvdevice.errors import BadInput, Unavailable
 from fvdevice.hardware.board import DARK
+from fvdevice.sim.actions import act
 from fvdevice.sim.control import SimControl
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.sim.scene import BLACK, Build, Scene
-from fvdevice.sim.simulator import Simulator
+from fvdevice.sim.world import World
 
 CAMERA = CameraConfig(width_px=320, height_px=240)
-
-
-@pytest.fixture
-def config(tmp_path):
-    folder = tmp_path / ("longer than a socket's address may be " * 4)
-    folder.mkdir()
-    return Config(simulated=True, state_dir=folder, camera=CAMERA)
 
 
 def zones(levels):
@@ -36,10 +32,10 @@ def test_each_led_lights_its_zone_and_spills_into_the_next():
     assert zones((240,) * 6) == pytest.approx(255 - BLACK)
 
 
-def test_frames_are_noisy_and_arrive_a_frame_late(config):
-    with Simulator(config) as simulator:
-        camera, board = simulator.open_camera(), simulator.open_board()
-        SimControl(config).place(png(synthetic_finger(1)))
+def test_frames_are_noisy_and_arrive_a_frame_late(tmp_path):
+    with closing(World(Config(simulated=True, state_dir=tmp_path, camera=CAMERA))) as world:
+        camera, board = world.open_camera(), world.open_board()
+        act(world, Place(png(synthetic_finger(1))))
         first = camera.read()
         sent = time.monotonic()
         board.light((48,) * 6)
@@ -52,18 +48,30 @@ def test_frames_are_noisy_and_arrive_a_frame_late(config):
         board.close()
 
 
-def test_the_control_socket_is_private_single_and_gone_afterwards(config):
-    control = SimControl(config)
-    with Simulator(config):
-        assert stat.S_IMODE((config.state_dir / "simulator.sock").stat().st_mode) == 0o600
-        with pytest.raises(Unavailable, match="running already"), Simulator(config):
-            pass
-        with pytest.raises(BadInput):
-            control.place(b"not a picture")
-        assert control.fault("dead_led", part=3).faults == ["dead_led 3"]
-    assert list(config.state_dir.iterdir()) == []
+def test_the_controls_are_requests_to_the_daemon(unit):
+    control = SimControl(unit.config)
+    for size, reason in [
+        (MAX_IMAGES_BYTES, "unreadable_picture"),
+        (MAX_IMAGES_BYTES + 1, "too_large"),
+    ]:
+        with pytest.raises(BadInput) as refusal:
+            control.place(bytes(size))
+        assert refusal.value.reason == reason
+    assert control.fault("dead_led", part=3)["faults"] == ["dead_led 3"]
+    assert control.fault("board_reset")["faults"] == ["dead_led 3"]
+    assert set(control.status()) == {"at", "levels", "lamp", "faults"}
+    assert unit.stop() == 0
     with pytest.raises(Unavailable, match="fvdevice run"):
         control.lift()
+
+
+def test_the_controls_take_an_admins_key(unit):
+    verbs = ["lift"], ["touch"], ["status"], ["fault", "banding"], ["place", "--synthetic", 1]
+    for words in verbs:
+        ran = unit.cli("sim", *words, "--key", unit.config.secret("door.key"))
+        assert (ran.status, ran.lines[0]["error"]) == (1, "forbidden")
+    moved = unit.config.secret("admin.key").rename(unit.config_path.with_name("moved.key"))
+    assert unit.cli("sim", "status", "--key", moved).lines[0]["faults"] == []
 
 
 def test_a_real_scanner_has_no_controls():
