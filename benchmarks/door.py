@@ -12,7 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from fvdevice.api.enrolling import find_fingers
+from fvdevice.api.folders import find_fingers
 from fvdevice.picture_files import pictures_under
 from harness.unit import Unit
 from harness.watching import open_door

@@ -1,6 +1,5 @@
 """A folder of pictures, labelled by finger and by person from their names."""
 
-import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 
 from fvdevice.errors import BadInput
 from fvdevice.lab.arrays import Ints
-from fvdevice.picture_files import pictures_under
+from fvdevice.picture_files import Finger, read_fingers
 
 # Every pair is scored, so memory grows with the square of this.
 MAX_PICTURES = 12_000
@@ -18,8 +17,6 @@ LAYOUTS = (
     "Expected SDUMLA's layout (PERSON/left/index_1.bmp) or one folder a finger (FINGER/1.png), "
     "with two fingers or more and two pictures or more of some finger."
 )
-_HAND = re.compile(r"(left|right)([ _-]?hand)?", re.IGNORECASE)
-_SAMPLE = re.compile(r"(thumb|index|middle|ring|little)[ _-]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,30 +43,25 @@ class Dataset:
 
 def find_dataset(folder: Path) -> Dataset:
     """Label the pictures at any depth under a folder. Raises BadInput if none can be compared."""
-    found = pictures_under(folder, MAX_PICTURES)
-    in_sdumla = [p for p in found if _HAND.fullmatch(p.parent.name) and _SAMPLE.fullmatch(p.stem)]
-    by_person = 2 * len(in_sdumla) > len(found)
-    paths = (
-        in_sdumla if by_person else [p for p in found if p.parent.name or _SAMPLE.fullmatch(p.stem)]
-    )
-    labels = _number(_finger(path, by_person) for path in paths)
-    paths = [paths[index] for index in np.argsort(labels, kind="stable")]
-    fingers = np.sort(labels)
-    count = len(np.unique(fingers))
+    found, root = read_fingers(folder, MAX_PICTURES), folder.resolve()
+    every = [path for paths in found.values() for path in paths]
+    by_person = 2 * sum(len(found[finger]) for finger in found if finger.is_sdumla) > len(every)
+    kept: dict[Hashable, Finger] = {}  # a folder that links lead to again counts once
+    for finger, paths in found.items():
+        labelled = finger.folder != root or finger.name or finger.digit
+        if paths and (finger.is_sdumla if by_person else labelled):
+            kept.setdefault(((root / paths[0]).parent.resolve(), paths[0].name), finger)
+    paths = [path for finger in kept.values() for path in found[finger]]
+    owners = [finger for finger in kept.values() for _ in found[finger]]
+    fingers, count = _number(owners), len(kept)
     if not 2 <= count < len(paths):
         raise BadInput(
             "nothing_to_compare",
-            f"Nothing to compare in {folder}: {len(found)} picture(s), {count} finger(s). "
+            f"Nothing to compare in {folder}: {len(every)} picture(s), {count} finger(s). "
             + LAYOUTS,
         )
-    people = _number(path.parent.parent for path in paths) if by_person else fingers
-    return Dataset(folder, paths, fingers, people, sorted(set(found) - set(paths)))
-
-
-def _finger(path: Path, by_person: bool) -> Hashable:
-    named = _SAMPLE.fullmatch(path.stem)
-    place = (path.parent.parent, path.parent.name.lower()) if by_person else path.parent
-    return place, named[1].lower() if named else None
+    people = _number(finger.folder.parent for finger in owners) if by_person else fingers
+    return Dataset(folder, paths, fingers, people, sorted(set(every) - set(paths)))
 
 
 def _number(keys: Iterable[Hashable]) -> Ints:

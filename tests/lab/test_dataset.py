@@ -62,6 +62,14 @@ def test_links_are_followed_but_not_round_in_circles(tmp_path):
     assert list(find_dataset(tmp_path / "set").fingers) == [0, 0, 1]
 
 
+def test_a_folder_that_is_linked_twice_counts_once(tmp_path):
+    touch(tmp_path, "a/1.png", "a/2.png", "b/1.png")
+    (tmp_path / "c").symlink_to(tmp_path / "a")
+    found = find_dataset(tmp_path)
+    assert list(found.fingers) == [0, 0, 1]
+    assert found.passed_over == [Path("c/1.png"), Path("c/2.png")]
+
+
 @pytest.mark.parametrize(
     "names", [[], ["1.png", "2.png"], ["a/1.png", "a/2.png"], ["a/1.png", "b/1.png"]]
 )
