@@ -1,7 +1,6 @@
 """Serves the page on loopback, and streams views to it. It takes no input."""
 
 import hashlib
-import html
 import re
 import threading
 from collections.abc import Iterator
@@ -10,9 +9,9 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
-from string import Template
 
 import msgspec
+from jinja2 import Template
 
 from fvdevice.api.messages import LIFE_MS
 from fvdevice.bridges.screen.texts import Texts
@@ -88,12 +87,7 @@ def _files(texts: Texts) -> dict[str, tuple[str, bytes]]:
     def read(suffix: str) -> str:
         return Path(__file__).with_name(f"page.{suffix}").read_text("utf-8")
 
-    # The page needs these words for when it can ask nobody.
-    page = Template(read("html")).substitute(
-        language=html.escape(texts.language),
-        silent_title=html.escape(texts.titles.out_of_order),
-        silent_detail=html.escape(texts.details.out_of_order),
-    )
+    page = Template(read("html"), autoescape=True).render(texts=texts)
     return {
         "/": ("text/html", page.encode()),
         "/page.css": ("text/css", read("css").encode()),
