@@ -4,26 +4,27 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from random import SystemRandom
-from typing import Any
 
 from fvdevice.access import events
 from fvdevice.api.maintenance import Calibrate, Task
-from fvdevice.capture.calibration.file import load_calibration
+from fvdevice.capture.calibration.file import UnusableCalibration, load_calibration
+from fvdevice.capture.calibration.procedure import calibrate
 from fvdevice.capture.lit_camera import Interrupted, LitCamera
 from fvdevice.capture.liveness import plausible
 from fvdevice.capture.optics import Optics
 from fvdevice.capture.placements import Placements
 from fvdevice.capture.scan import scan
-from fvdevice.capture.tasks import Bench, perform
+from fvdevice.capture.tasks import perform
 from fvdevice.config import Config
 from fvdevice.errors import Problem, Refused
 from fvdevice.hardware.board import DARK, Board, Lamp
 from fvdevice.hardware.camera import Camera
 from fvdevice.hardware.faults import HardwareFault
+from fvdevice.reasons import DEFECT_WARNINGS, HealthWarning
 from fvdevice.vein.sample import Poor, Sample
 
 POLL_S = 0.008
@@ -60,7 +61,7 @@ class Scanner:
         self._stopping = threading.Event()
         self._cancelled: set[int] = set()
         self._lamp: deque[Lamp] = deque(maxlen=1)
-        self._findings: list[str] = []  # of the last calibration, until the next
+        self._findings: list[HealthWarning] = []  # of the last calibration, until the next
         self._health: events.HardwareUp | events.HardwareDown | None = None
 
     def scan(self, placement: int) -> None:
@@ -130,17 +131,19 @@ class Scanner:
             return Poor("hold_still")
         return result
 
-    def _maintain(self, camera: LitCamera, job: _Job) -> dict[str, Any] | Problem:
-        def progress(data: dict[str, Any]) -> None:
+    def _maintain(self, camera: LitCamera, job: _Job) -> Mapping[str, object] | Problem:
+        def progress(data: Mapping[str, object]) -> None:
             self._report(events.TaskProgress(job.number, data))
 
-        result: dict[str, Any] | Problem
+        result: Mapping[str, object] | Problem
         try:
             self._raise_if_cancelled()
-            result = perform(Bench(self._config, camera, progress), job.task)
             if isinstance(job.task, Calibrate):
-                found = {f"found_{finding['reason']}" for finding in result["findings"]}
-                self._findings = sorted(f for f in found if "diffuser" not in f)  # the unit's own
+                result = calibrated = calibrate(self._config, camera, progress)
+                found = {finding["reason"] for finding in calibrated["findings"]}
+                self._findings = [DEFECT_WARNINGS[d] for d in DEFECT_WARNINGS if d in found]
+            else:
+                result = perform(camera, job.task, progress)
         except Interrupted:
             result = Refused("cancelled", "The task was called off. Run it again.")
         except HardwareFault:
@@ -175,7 +178,7 @@ class Scanner:
         info, warnings = camera.board.info, list(self._findings)
         try:
             camera.optics = Optics.measured(load_calibration(self._config, info.serial))
-        except Refused as refusal:
+        except UnusableCalibration as refusal:
             camera.optics = Optics.assumed(self._config.camera)
             warnings.append(refusal.reason)
         for worn in (False, True):  # now, and not during the first scan

@@ -1,22 +1,19 @@
-"""The technician's tasks, as the scanner thread does them. None of them identifies anyone."""
+"""The technician's tasks other than calibration. None of them identifies anyone."""
 
 import time
 from base64 import b64encode
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from random import SystemRandom
 
 import cv2
 import numpy as np
 
 from fvdevice.api import maintenance
-from fvdevice.capture.calibration.procedure import Record, calibrate
 from fvdevice.capture.exposure import TARGET, Reading, correct, meter
 from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import even_light
 from fvdevice.capture.optics import Floats, Levels, View, grey, png
 from fvdevice.capture.scan import FIRST_LEVEL, scan
-from fvdevice.config import Config
 from fvdevice.errors import Refused
 from fvdevice.hardware.board import DARK, LEDS
 from fvdevice.vein.frame import Unusable
@@ -25,82 +22,80 @@ from fvdevice.vein.sample import Poor, Sample, stages, take_sample
 _SWEEP_STEP_S = 0.4  # long enough to be seen through a telephone's camera
 _THUMBNAIL_PX = 72
 
-
-@dataclass(frozen=True)
-class Bench:
-    config: Config
-    camera: LitCamera
-    progress: Callable[[Record], None]
+Report = Callable[[Mapping[str, object]], None]
 
 
-def perform(bench: Bench, task: maintenance.Task) -> Record:
+def perform(
+    camera: LitCamera, task: maintenance.Inspection, progress: Report
+) -> Mapping[str, object]:
     # A little early, so that a task ends by itself and is not cut off at its deadline.
     end = time.monotonic() + task.seconds - min(0.5, task.seconds / 4)
     match task:
-        case maintenance.Calibrate():
-            return calibrate(bench.config, bench.camera, bench.progress)
         case maintenance.SetLeds():
-            return _hold(bench, task.levels, _floor(bench.camera), end)
+            return _hold(camera, progress, task.levels, end)
         case maintenance.LedsOff():
-            return {"levels": list(bench.camera.light(DARK).levels)}
+            return maintenance.Lighting(levels=list(camera.light(DARK).levels))
         case maintenance.SweepLeds():
-            return _sweep(bench, task.level)
+            return _sweep(camera, progress, task.level)
         case maintenance.WatchSensors():
-            return _watch_sensors(bench, end)
+            return _watch_sensors(camera, progress, end)
         case maintenance.CaptureFrame():
-            return _capture(bench, task.wait, end)
+            return _capture(camera, progress, task.wait, end)
         case maintenance.LiveView():
-            return _live(bench, end)
+            return _live(camera, progress, end)
 
 
-def _hold(bench: Bench, levels: Levels, floor: Floats, end: float) -> Record:
-    camera = bench.camera
+def _hold(camera: LitCamera, progress: Report, levels: Levels, end: float) -> maintenance.Exposure:
+    floor = _floor(camera)
     setting = camera.light(levels, camera.period_s)
     while True:
         view = camera.optics.view(camera.collect(setting).pixels, floor)
         record = _exposure(setting.levels, _meter(camera, view))
         if time.monotonic() >= end:
             return record
-        bench.progress(record)
+        progress(record)
         camera.pause(min(_SWEEP_STEP_S, end - time.monotonic()))
 
 
-def _sweep(bench: Bench, level: int) -> Record:
-    camera, floor, steps = bench.camera, _floor(bench.camera), []
+def _sweep(camera: LitCamera, progress: Report, level: int) -> maintenance.Sweep:
+    floor = _floor(camera)
+    steps: list[maintenance.SweepStep] = []
     for led in range(LEDS):
         setting = camera.light(tuple(level * (other == led) for other in range(LEDS)))
         camera.pause(_SWEEP_STEP_S)
         view = camera.optics.view(camera.collect(setting).pixels, floor)
         steps.append({"led": led, **_exposure(setting.levels, _meter(camera, view))})
-        bench.progress(steps[-1])
+        progress(steps[-1])
     return {"steps": steps}
 
 
-def _watch_sensors(bench: Bench, end: float) -> Record:
+def _watch_sensors(camera: LitCamera, progress: Report, end: float) -> maintenance.SensorChange:
     last = None
     while True:
-        sensors = bench.camera.board.sensors()
-        record = {"base": sensors.base, "tip": sensors.tip, "changes": sensors.changes}
+        sensors = camera.board.sensors()
+        record = maintenance.SensorChange(
+            base=sensors.base, tip=sensors.tip, changes=sensors.changes
+        )
         if sensors != last:
-            bench.progress(record)
+            progress(record)
         if time.monotonic() >= end:
             return record
         last = sensors
-        bench.camera.wait()
+        camera.wait()
 
 
-def _capture(bench: Bench, wait: bool, end: float) -> Record:
+def _capture(camera: LitCamera, progress: Report, wait: bool, end: float) -> maintenance.Captured:
     if wait:
-        bench.progress({"text": "Place a finger on the scanner."})
-        if not bench.camera.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
+        progress(maintenance.Guidance(text="Place a finger on the scanner."))
+        if not camera.await_sensors(lambda closed: closed == 2, end - time.monotonic() - 1):
             message = "No finger came. Place one, or use --now to go without the sensors."
             raise Refused("no_finger", message)
-    burst, result = scan(bench.camera, SystemRandom())
+    burst, result = scan(camera, SystemRandom())
     pictures = {"raw": burst.last.pixels, "picture": burst.develop()}
     try:
         pictures |= stages(pictures["picture"])
     except Unusable as error:
-        result = result if isinstance(result, Poor) else Poor(error.reason)
+        result = result if isinstance(result, Poor) else Poor(error.hint)
     return {
         **_exposure(burst.last.levels, meter(burst.optics, burst.last.view, burst.finger)),
         **_quality(result),
@@ -108,16 +103,15 @@ def _capture(bench: Bench, wait: bool, end: float) -> Record:
     }
 
 
-def _live(bench: Bench, end: float) -> Record:
-    camera, optics = bench.camera, bench.camera.optics
-    levels = even_light(FIRST_LEVEL)
+def _live(camera: LitCamera, progress: Report, end: float) -> maintenance.LiveFrame:
+    optics, levels = camera.optics, even_light(FIRST_LEVEL)
     while True:
         # Unlit each time: stray light changes as a finger comes and goes.
         unlit = camera.shoot(DARK, camera.period_s).pixels
         lit = camera.shoot(levels, camera.period_s).pixels
         view = optics.view(lit, optics.small(grey(unlit)))
         reading, sensors = _meter(camera, view), camera.board.sensors()
-        record = {
+        record: maintenance.LiveFrame = {
             **_exposure(levels, reading),
             **_quality(take_sample(optics.develop(lit, unlit, levels))),
             "base": sensors.base,
@@ -127,7 +121,7 @@ def _live(bench: Bench, end: float) -> Record:
             return record
         scale = _THUMBNAIL_PX / max(view.light.shape)
         small = cv2.resize(view.light, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        bench.progress(record | {"thumbnail": np.minimum(small, 255).astype(int).tolist()})
+        progress({**record, "thumbnail": np.minimum(small, 255).astype(int).tolist()})
         better = correct(optics, levels, reading, camera.board.info.max_level) or levels
         levels = better if any(better) else even_light(1)
 
@@ -140,13 +134,13 @@ def _meter(camera: LitCamera, view: View) -> Reading:
     return meter(camera.optics, view, camera.optics.find_finger(view))
 
 
-def _exposure(levels: Levels, reading: Reading) -> Record:
+def _exposure(levels: Levels, reading: Reading) -> maintenance.Exposure:
     zones = np.minimum(reading.zones, 255).round(1).tolist()
     clipped = round(reading.clipped, 4)
     return {"levels": list(levels), "zones": zones, "target": TARGET, "clipped": clipped}
 
 
-def _quality(result: Sample | Poor) -> Record:
+def _quality(result: Sample | Poor) -> maintenance.Quality:
     if isinstance(result, Poor):
         return {"quality": None, "hint": result.hint}
     return {"quality": round(float(result.quality), 3), "hint": None}

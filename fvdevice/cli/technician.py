@@ -3,7 +3,7 @@
 import os
 import sys
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,9 +24,8 @@ from fvdevice.cli.common import (
 from fvdevice.errors import BadInput
 
 if TYPE_CHECKING:
-    from fvdevice.api.maintenance import Task
-
-Record = dict[str, Any]
+    from fvdevice.api import maintenance
+    from fvdevice.api.requests import Maintenance, P, R
 
 
 def _seconds(default: int, most: int) -> Callable[..., Any]:
@@ -36,7 +35,7 @@ def _seconds(default: int, most: int) -> Callable[..., Any]:
     )
 
 
-def _run(task: "Task", on_progress: Callable[[Record], object] = lambda _: None) -> Record:
+def _run(task: "Maintenance[P, R]", on_progress: Callable[["P"], object] = lambda _: None) -> "R":
     return client("technician").request(task, on_progress)
 
 
@@ -60,14 +59,14 @@ def calibrate(report: Path | None) -> None:
       fvdevice calibrate
       fvdevice calibrate --report calibration.html
     """
-    from fvdevice.api.maintenance import Calibrate
+    from fvdevice.api.maintenance import Calibrate, CalibrationStep
     from fvdevice.capture.calibration.report import as_page, as_text
     from fvdevice.sim.control import SimControl
 
     config = configuration()
     with ExitStack() as afterwards:
 
-        def guide(progress: Record) -> None:
+        def guide(progress: CalibrationStep) -> None:
             say(f"[{progress['done'] + 1}/{progress['total']}] {progress['text']}")
             if config.simulated and progress["step"] == "clear":
                 SimControl(config).lift()
@@ -76,7 +75,7 @@ def calibrate(report: Path | None) -> None:
                 afterwards.callback(SimControl(config).lift)
 
         result = _run(Calibrate(), guide)
-    emit({key: value for key, value in result.items() if key != "window_png"}, as_text(result))
+    emit(_without(result, "window_png"), as_text(result))
     if report:
         report.write_text(as_page(result, config.device), encoding="utf-8")
     sys.exit(not result["ok"])
@@ -161,7 +160,7 @@ def sensors(seconds: int) -> None:
     """
     from fvdevice.api.maintenance import WatchSensors
 
-    _run(WatchSensors(seconds=seconds), lambda state: emit(state, _sensors_text(state)))
+    _run(WatchSensors(seconds=seconds), lambda state: emit({**state}, _sensors_text(state)))
 
 
 @command
@@ -185,12 +184,12 @@ def capture(folder: Path, now: bool, seconds: int) -> None:
     os.umask(0o077)
     folder.mkdir(parents=True, exist_ok=True)
     result = _run(CaptureFrame(wait=not now, seconds=seconds), lambda step: say(step["text"]))
-    pictures = result.pop("pictures")
+    pictures = result["pictures"]
     files = [folder / f"{number}-{name}.png" for number, name in enumerate(pictures)]
     for file, picture in zip(files, pictures.values(), strict=True):
         file.write_bytes(b64decode(picture))
     lines = [_exposure_text(result), _quality_text(result), *map(str, files)]
-    emit({"ok": True, **result, "files": files}, "\n".join(lines))
+    emit({"ok": True, **_without(result, "pictures"), "files": files}, "\n".join(lines))
 
 
 @command
@@ -206,16 +205,15 @@ def live(seconds: int) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from fvdevice.api.maintenance import LiveView
+    from fvdevice.api.maintenance import LivePicture, LiveView
 
-    def lines(view: Record) -> list[str]:
+    def lines(view: LivePicture) -> list[str]:
         return [_exposure_text(view), f"{_quality_text(view)}  {_sensors_text(view)}"]
 
-    def write(view: Record) -> None:
-        del view["thumbnail"]
-        emit(view, "  ".join(lines(view)))
+    def write(view: LivePicture) -> None:
+        emit(_without(view, "thumbnail"), "  ".join(lines(view)))
 
-    def draw(view: Record) -> None:
+    def draw(view: LivePicture) -> None:
         text, rows = Text(no_wrap=True), view["thumbnail"]
         for upper, lower in zip(rows[::2], rows[1::2], strict=False):  # two pixels a character
             for a, b in zip(upper, lower, strict=True):
@@ -230,20 +228,25 @@ def live(seconds: int) -> None:
         _run(LiveView(seconds=seconds), draw)
 
 
-def _emit_exposure(record: Record) -> None:
-    emit(record, _exposure_text(record))
+def _without(record: Mapping[str, object], bulky: str) -> dict[str, object]:
+    return {key: value for key, value in record.items() if key != bulky}
 
 
-def _exposure_text(record: Record) -> str:
+def _emit_exposure(record: "maintenance.Exposure") -> None:
+    emit({**record}, _exposure_text(record))
+
+
+def _exposure_text(record: "maintenance.Exposure") -> str:
     levels = " ".join(f"{level:3}" for level in record["levels"])
     zones = " ".join(f"{zone:3.0f}" for zone in record["zones"])
     aim, clipped = record["target"], record["clipped"]
     return f"LEDs {levels}  zones {zones} (aim {aim:.0f})  {clipped:.0%} clipped"
 
 
-def _quality_text(record: Record) -> str:
+def _quality_text(record: "maintenance.Quality") -> str:
     return f"unusable: {record['hint']}" if record["hint"] else f"quality {record['quality']:.2f}"
 
 
-def _sensors_text(record: Record) -> str:
-    return "  ".join(f"{name} {'closed' if record[name] else 'open'}" for name in ("base", "tip"))
+def _sensors_text(record: "maintenance.SensorState") -> str:
+    base, tip = ("closed" if closed else "open" for closed in (record["base"], record["tip"]))
+    return f"base {base}  tip {tip}"

@@ -16,6 +16,7 @@ from fvdevice.lab.arrays import Bools, Floats
 from fvdevice.lab.bench import Bench, Extraction
 from fvdevice.lab.dataset import Dataset
 from fvdevice.lab.method import Method, Steps
+from fvdevice.reasons import Reason
 
 FIXED_FMRS = ("1e-2", "1e-3", "1e-4", "1e-5")
 
@@ -34,7 +35,7 @@ class Door:
     fmr: float
     fnmr: float
     retry_rate: float
-    retry_hints: dict[str, int]
+    retry_hints: dict[Reason, int]
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Figures:
     threshold: float | None
     door: Door | None
     failures_to_acquire: int
-    failures: dict[str, str]
+    failures: dict[str, Reason]
     extract_ms: float | None
     compare_us: float | None
     template_bytes: int | None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fvdevice.errors import BadInput
+from fvdevice.reasons import Hint
 from fvdevice.vein.pictures import MAX_PIXELS, Pixels
 
 Floats = NDArray[np.floating[Any]]
@@ -15,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 WIDTH_PX = 320
 
-ADVICE: Mapping[str, str] = {
+ADVICE: Mapping[Hint, str] = {
     "no_finger": "No finger is in view. Check where the tip points, and whether it is cropped.",
     "too_dark": "The picture is too dark to show veins. Give it more light.",
     "too_bright": "Glare hides too much of the finger. Give it less light.",
@@ -26,10 +27,15 @@ ADVICE: Mapping[str, str] = {
 
 
 class Unusable(BadInput):
-    """The picture holds no usable finger. `reason` is the hint to show at the scanner."""
+    """The picture holds no usable finger."""
+
+    @property
+    def hint(self) -> Hint:
+        """What to show at the scanner. An array that is no picture shows no finger."""
+        return next((hint for hint in ADVICE if hint == self.reason), "no_finger")
 
     @classmethod
-    def because(cls, reason: str) -> "Unusable":
+    def because(cls, reason: Hint) -> "Unusable":
         return cls(reason, f"{reason}: {ADVICE[reason]}")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fvdevice.reasons import Hint
 from fvdevice.vein.lines import Lines
 from fvdevice.vein.unroll import Skin, View
 
@@ -47,7 +48,7 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
     )
 
 
-def why_unusable(traits: Traits) -> str | None:
+def why_unusable(traits: Traits) -> Hint | None:
     """The reason that no template may be made, if there is one."""
     if reason := _lack(traits, area=0.3, clarity=6):
         return reason
@@ -65,7 +66,7 @@ def why_unusable(traits: Traits) -> str | None:
     return None if vein_like and traits.redundancy < 16 else "no_veins"
 
 
-def why_poor(traits: Traits) -> str | None:
+def why_poor(traits: Traits) -> Hint | None:
     """The hint with which a door asks again, where it might otherwise refuse the right finger."""
     if reason := _lack(traits, area=0.55, clarity=7):
         return reason
@@ -85,7 +86,7 @@ def grade(traits: Traits) -> float:
     return traits.area * min(max(traits.clarity / 22, 0), 1)
 
 
-def _lack(traits: Traits, area: float, clarity: float) -> str | None:
+def _lack(traits: Traits, area: float, clarity: float) -> Hint | None:
     if traits.area < area:
         return "too_bright" if traits.glare > 0.2 else "too_small"
     if traits.clarity < clarity:

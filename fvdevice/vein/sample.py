@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fvdevice.errors import BadInput
+from fvdevice.reasons import Hint
 from fvdevice.vein.frame import Floats, Unusable
 from fvdevice.vein.lines import find_lines
 from fvdevice.vein.pictures import Pixels, Tip, decode_picture, tip_to_right
@@ -23,7 +24,7 @@ PICTURE_VERSION = 1
 class Poor:
     """A picture too poor to judge, with a stable hint for the person at the scanner."""
 
-    hint: str
+    hint: Hint
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ def take_sample(image: Pixels, *, tip: Tip = "right", cropped: bool = False) -> 
         view = locate(tip_to_right(image, tip), cropped)
         template, traits = encode(view)
     except Unusable as error:
-        return Poor(error.reason)
+        return Poor(error.hint)
     hint = why_poor(traits)
     return Poor(hint) if hint else Sample(template, view, grade(traits))
 

@@ -5,11 +5,14 @@ import pty
 import stat
 import subprocess
 import sys
+from typing import get_args
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 
+from fvdevice.api import maintenance
 from fvdevice.sim.fingers import synthetic_finger
 from harness.unit import Unit, wait_for
 
@@ -91,15 +94,53 @@ def test_an_unplugged_camera_is_a_fault(unit):
 def test_a_sweep_moves_the_light_from_base_to_tip(unit):
     steps = unit.cli("leds", "sweep").lines
     assert [np.argmax(step["zones"]) for step in steps[:4]] == [0, 1, 2, 3]
-    assert not any(unit.control.status().levels)
+    assert not any(unit.control.status()["levels"])
 
 
 def test_leds_off_ends_a_light_left_on(unit):
     holder = unit.spawn("leds", "set", 0, 9, 0, 0, "--seconds", 55, stdout=subprocess.DEVNULL)
-    wait_for(lambda: unit.control.status().levels == (0, 9, 0, 0, 0, 0))
+    wait_for(lambda: unit.control.status()["levels"] == [0, 9, 0, 0, 0, 0])
     assert unit.cli("leds", "off").status == 0
-    assert not any(unit.control.status().levels)
+    assert not any(unit.control.status()["levels"])
     assert holder.wait(30) == 1
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        maintenance.Calibrate(),
+        maintenance.SetLeds(levels=(9,) * 6, seconds=1),
+        maintenance.LedsOff(),
+        maintenance.SweepLeds(),
+        maintenance.WatchSensors(seconds=0.2),
+        maintenance.CaptureFrame(),
+        maintenance.LiveView(seconds=1),
+    ],
+    ids=lambda task: type(task).__name__,
+)
+def test_a_task_answers_with_the_types_that_it_declares(unit, task):
+    progress_type, result_type = get_args(type(task).__orig_bases__[0])
+    steps = []
+
+    def follow(step):
+        steps.append(step)
+        if step.get("step") == "diffuser" or isinstance(task, maintenance.CaptureFrame):
+            unit.control.place_diffuser()
+
+    result = unit.admin.request(task, follow)
+    assert msgspec.convert(result, result_type) == result
+    assert msgspec.convert(steps, list[progress_type]) == steps
+
+
+def test_help_and_the_clients_types_load_nothing_heavy():
+    program = """
+import sys, fvdevice.api.folders, fvdevice.api.maintenance, fvdevice.sim.control
+from fvdevice.cli import main
+main(["--help"], standalone_mode=False)
+sys.exit(sorted({"fvdevice.daemon", "jinja2", "numpy"} & set(sys.modules)) or None)
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
 
 
 def test_sensors_ends_by_itself(unit):

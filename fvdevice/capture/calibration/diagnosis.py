@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fvdevice.api.maintenance import Finding
 from fvdevice.capture.optics import ZONES, Floats, Mask
+from fvdevice.reasons import Defect, Mishandling
 from fvdevice.vein.pictures import Tip, tip_to_right
 from fvdevice.vein.sample import Sample, take_sample
 
@@ -22,19 +24,16 @@ _LED_NAMES = ("base", "second", "third", "tip", "first auxiliary", "second auxil
 
 
 @dataclass(frozen=True)
-class Finding:
-    reason: str
-    message: str
-    part: int | str | None = None
-
-
-@dataclass(frozen=True)
 class Switch:
     """The LEDs went on or off at some moment between these two."""
 
     on: bool
     sent: float
     acknowledged: float
+
+
+def finding(reason: Defect | Mishandling, message: str, part: int | str | None = None) -> Finding:
+    return {"reason": reason, "message": message, "part": part}
 
 
 def stray_light(unlit: Floats) -> list[Finding]:
@@ -45,7 +44,7 @@ def stray_light(unlit: Floats) -> list[Finding]:
         f"Outside light adds {stray:.0f} grey levels with the LEDs off. Shade the scanner from "
         "windows and lamps, and check the camera's infrared filter."
     )
-    return [Finding("stray_light", message)] if stray > MOST_STRAY else []
+    return [finding("stray_light", message)] if stray > MOST_STRAY else []
 
 
 def faulty_leds(lights: Sequence[Floats]) -> list[Finding]:
@@ -93,8 +92,8 @@ def _miswired(lights: Sequence[Floats], working: list[int]) -> list[Finding]:
     ]
 
 
-def _led(reason: str, led: int, trouble: str) -> Finding:
-    return Finding(reason, f"LED {led} ({_LED_NAMES[led]}) {trouble}", led)
+def _led(reason: Defect, led: int, trouble: str) -> Finding:
+    return finding(reason, f"LED {led} ({_LED_NAMES[led]}) {trouble}", led)
 
 
 def direction(lights: Sequence[Floats], leds: Sequence[int]) -> Tip:
@@ -154,7 +153,7 @@ def spoiled_window(flat: Floats, single: Floats) -> list[Finding]:
             f"The picture has bands of {bands:.1%}. Dim the LEDs at 31 kHz or more, as the "
             "firmware does; check their supply for ripple, and for flickering lamps."
         )
-        findings.append(Finding("banding", message))
+        findings.append(finding("banding", message))
     bands, rest = _bands_and_rest(flat)
     dirt = rest if findings else float(np.hypot(bands, rest))
     if dirt > MOST_MARKS:
@@ -162,7 +161,7 @@ def spoiled_window(flat: Floats, single: Floats) -> list[Finding]:
             f"The window has marks of {dirt:.1%} contrast. Clean it and the diffuser with a soft "
             "cloth; replace it if it is scratched."
         )
-        findings.append(Finding("dirty_window", message))
+        findings.append(finding("dirty_window", message))
     return findings
 
 

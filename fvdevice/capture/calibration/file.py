@@ -8,9 +8,14 @@ import msgspec
 from fvdevice.config import CameraConfig, Config, Tip
 from fvdevice.durable import write_durably
 from fvdevice.errors import Refused
+from fvdevice.reasons import Uncalibrated
 
 FORMAT = 1
 _REMEDY = "Run `fvdevice calibrate`."
+
+
+class UnusableCalibration(Refused):
+    reason: Uncalibrated
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -43,20 +48,16 @@ def camera_settings(camera: CameraConfig) -> str:
 
 
 def load_calibration(config: Config, board_serial: str | None = None) -> Calibration:
-    """The calibration, if it suits this camera and, when one is named, this board.
-
-    Raises Refused: `not_calibrated`, `calibration_damaged`, `calibration_newer`,
-    `calibration_other_camera` or `calibration_other_board`.
-    """
+    """Raises UnusableCalibration unless it suits this camera and, if one is named, this board."""
     calibration = _read(_path(config))
     if calibration.camera != camera_settings(config.camera):
-        raise Refused(
+        raise UnusableCalibration(
             "calibration_other_camera",
             f"The calibration was made with other camera settings ({calibration.camera}). "
             + _REMEDY,
         )
     if board_serial not in (None, calibration.board_serial):
-        raise Refused(
+        raise UnusableCalibration(
             "calibration_other_board",
             f"The calibration was made for board {calibration.board_serial}, and this is board "
             f"{board_serial}. {_REMEDY}",
@@ -80,12 +81,14 @@ def _read(path: Path) -> Calibration:
         file = msgspec.json.decode(path.read_bytes(), type=_File)
         if file.format > FORMAT:
             message = f"{path} comes from a later release of fvdevice. {_REMEDY}"
-            raise Refused("calibration_newer", message)
+            raise UnusableCalibration("calibration_newer", message)
         if zlib.crc32(memoryview(file.calibration)) != file.crc32:
             raise ValueError("its checksum is wrong")
         return msgspec.json.decode(file.calibration, type=Calibration)
     except FileNotFoundError as error:
         message = f"This scanner has not been calibrated, and runs on defaults. {_REMEDY}"
-        raise Refused("not_calibrated", message) from error
+        raise UnusableCalibration("not_calibrated", message) from error
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise Refused("calibration_damaged", f"Cannot use {path}: {error}. {_REMEDY}") from error
+        raise UnusableCalibration(
+            "calibration_damaged", f"Cannot use {path}: {error}. {_REMEDY}"
+        ) from error

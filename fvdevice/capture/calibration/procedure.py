@@ -4,17 +4,19 @@ import math
 import time
 from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
 import cv2
 import numpy as np
 
+from fvdevice.api import maintenance
+from fvdevice.api.maintenance import Calibrated, CalibrationStep, Finding, Measurements, Step, Trial
 from fvdevice.capture.calibration import diagnosis
-from fvdevice.capture.calibration.diagnosis import Finding
+from fvdevice.capture.calibration.diagnosis import finding
 from fvdevice.capture.calibration.file import (
     Calibration,
+    UnusableCalibration,
     camera_settings,
     load_calibration,
     save_calibration,
@@ -37,13 +39,12 @@ from fvdevice.capture.optics import (
 )
 from fvdevice.capture.scan import FIRST_LEVEL
 from fvdevice.config import Config
-from fvdevice.errors import Refused, Unavailable
+from fvdevice.errors import Unavailable
 from fvdevice.hardware.board import DARK, LEDS
+from fvdevice.reasons import Defect
 from fvdevice.vein.pictures import tip_to_right
 
-Record = dict[str, Any]
-
-STEPS = {
+STEPS: dict[Step, str] = {
     "clear": "Take everything off the scanner.",
     "diffuser": "Lay the diffuser on the window, so that it closes both sensors.",
     "dark": "Keep it still. Measuring the dark frame.",
@@ -57,7 +58,7 @@ _LONGEST_DELAY = 2.5  # frames, either way
 _SWITCHES = 16
 _AVERAGED = 12
 
-_NOT_LIVE = Finding(
+_NOT_LIVE = finding(
     "not_live",
     "The picture does not follow the LEDs. Check their supply, that camera.device is this "
     "scanner's camera, and that no screen or recording has been put in its way.",
@@ -68,40 +69,50 @@ class _Found(Exception):
     """Its arguments are findings that leave nothing more worth measuring."""
 
 
-def calibrate(config: Config, camera: LitCamera, progress: Callable[[Record], None]) -> Record:
+def calibrate(
+    config: Config, camera: LitCamera, progress: Callable[[CalibrationStep], None]
+) -> Calibrated:
     """Changes `camera.optics` as it goes, so the caller must load the calibration afterwards."""
 
-    def begin(step: str) -> None:
+    def begin(step: Step) -> None:
         number = list(STEPS).index(step)
         progress({"step": step, "text": STEPS[step], "done": number, "total": len(STEPS)})
 
-    started = time.monotonic()
-    record: Record = {"previous": _previous(config, camera), "findings": []}
+    started, previous = time.monotonic(), _previous(config, camera)
+    measured: Measurements = {}
+    findings: list[Finding] = []
     try:
         _try_sensors(camera, begin)
-        calibration = _measure(config, camera, begin, record)
+        calibration = _measure(config, camera, begin, measured)
         save_calibration(config, calibration)
     except _Found as found:
-        record["findings"] = [asdict(finding) for finding in found.args]
+        findings += found.args
     except OSError as error:
         message = f"Cannot save the calibration: {error}. Make room; the old one is kept."
         raise Unavailable("calibration_not_saved", message) from error
-    return {"ok": not record["findings"], "seconds": round(time.monotonic() - started, 1), **record}
+    seconds = round(time.monotonic() - started, 1)
+    return {
+        "ok": not findings,
+        "seconds": seconds,
+        "previous": previous,
+        "findings": findings,
+        **measured,
+    }
 
 
-def _previous(config: Config, camera: LitCamera) -> Record:
+def _previous(config: Config, camera: LitCamera) -> maintenance.PreviousCalibration:
     try:
         made_at = load_calibration(config, camera.board.info.serial).made_at
-    except Refused as refusal:
+    except UnusableCalibration as refusal:
         return {"status": refusal.reason}
     return {"status": "calibrated", "made_at": made_at}
 
 
-def _try_sensors(camera: LitCamera, begin: Callable[[str], None]) -> None:
-    def wrong(closed: bool, reason: str, trouble: str) -> list[Finding]:
+def _try_sensors(camera: LitCamera, begin: Callable[[Step], None]) -> None:
+    def wrong(closed: bool, reason: Defect, trouble: str) -> list[Finding]:
         sensors = camera.board.sensors()
         return [
-            Finding(reason, f"The {name} sensor {trouble}. Check its lever and its wire.", name)
+            finding(reason, f"The {name} sensor {trouble}. Check its lever and its wire.", name)
             for name, state in (("base", sensors.base), ("tip", sensors.tip))
             if state != closed
         ]
@@ -112,14 +123,14 @@ def _try_sensors(camera: LitCamera, begin: Callable[[str], None]) -> None:
     begin("diffuser")
     if not camera.await_sensors(lambda closed: closed > 0, DIFFUSER_S):
         message = "Neither sensor closed. Have the diffuser ready, or try `fvdevice sensors`."
-        raise _Found(Finding("no_diffuser", message))
+        raise _Found(finding("no_diffuser", message))
     if not camera.await_sensors(lambda closed: closed == 2, SECOND_SENSOR_S):
         raise _Found(*wrong(True, "dead_sensor", "stays open under the diffuser"))
     camera.pause(0.5)  # for the hand to steady
 
 
 def _measure(
-    config: Config, camera: LitCamera, begin: Callable[[str], None], record: Record
+    config: Config, camera: LitCamera, begin: Callable[[Step], None], measured: Measurements
 ) -> Calibration:
     before, sensors = camera.optics, camera.board.sensors()
     assumed = Optics.assumed(config.camera)
@@ -150,7 +161,7 @@ def _measure(
     optics = replace(optics, window=diagnosis.bounds(area))
     profiles = [optics.means(optics.small(light), area, STRIPS) / level for light in lights]
     pattern, _ = diagnosis.marks(flat)
-    record["profiles"] = np.round(profiles, 3).tolist()
+    measured["profiles"] = np.round(profiles, 3).tolist()
     shown = np.clip(128 + 2000 * (optics.small(pattern) - 1), 0, 255).astype(np.uint8)
 
     # The shadow of a faulty LED would pass for dirt.
@@ -158,10 +169,10 @@ def _measure(
     findings += diagnosis.stray_light(dark)
     if findings and diagnosis.is_finger(flat, tip):
         message = "That looks like a finger, and none may be saved here. Use a clean diffuser."
-        raise _Found(Finding("not_a_diffuser", message))
-    record["window_png"] = b64encode(png(shown)).decode()
+        raise _Found(finding("not_a_diffuser", message))
+    measured["window_png"] = b64encode(png(shown)).decode()
     if camera.board.sensors() != sensors:
-        raise _Found(Finding("diffuser_moved", "The diffuser moved. Keep it still, and try again."))
+        raise _Found(finding("diffuser_moved", "The diffuser moved. Keep it still, and try again."))
     if findings:
         raise _Found(*findings)
 
@@ -179,8 +190,8 @@ def _measure(
         pattern_png=png((np.clip(pattern, 0.8, 1.25) * PATTERN_SCALE).astype(np.uint16)),
     )
     begin("trial")
-    record["before"] = _trial(camera, before, level, dark)
-    record["after"] = _trial(camera, Optics.measured(calibration), level, dark)
+    measured["before"] = _trial(camera, before, level, dark)
+    measured["after"] = _trial(camera, Optics.measured(calibration), level, dark)
     return calibration
 
 
@@ -201,7 +212,7 @@ def _choose_level(camera: LitCamera, dark: Floats) -> int:
         lit = _average(camera, even_light(level), 1)
         if np.abs(lit - dark).max() < 1e-3 and dark.std() > 0:
             message = "The camera sends one picture again and again. Replug it, or replace it."
-            raise _Found(Finding("frozen_camera", message))
+            raise _Found(finding("frozen_camera", message))
         peak, added = np.percentile(lit[::4, ::4], 99), np.percentile((lit - dark)[::4, ::4], 99)
         room = 0.75 * CLIPPED - (peak - added)
         factor = 0.4 if peak >= CLIPPED else room / max(added, 1)
@@ -213,7 +224,7 @@ def _choose_level(camera: LitCamera, dark: Floats) -> int:
         raise _Found(_NOT_LIVE, *diagnosis.stray_light(dark))
     if peak >= CLIPPED:
         message = "The lowest light clips the picture. Lower camera.exposure_us or camera.gain."
-        raise _Found(Finding("too_bright", message))
+        raise _Found(finding("too_bright", message))
     return level
 
 
@@ -246,7 +257,7 @@ def _gamma(camera: LitCamera, level: int, flat: Floats, dark: Floats) -> float:
     return 1.0 if abs(slope - 1) < 0.05 else round(1 / slope, 2)
 
 
-def _trial(camera: LitCamera, optics: Optics, level: int, dark: Floats) -> Record:
+def _trial(camera: LitCamera, optics: Optics, level: int, dark: Floats) -> Trial:
     """How well one correction exposes the diffuser, with what `optics` knows."""
     levels, floor = even_light(level // 2), optics.small(dark)
     view = optics.view(camera.shoot(levels).pixels, floor)
