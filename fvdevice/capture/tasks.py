@@ -73,9 +73,8 @@ def _watch_sensors(camera: LitCamera, progress: Report, end: float) -> maintenan
     last = None
     while True:
         sensors = camera.board.sensors()
-        record = maintenance.SensorChange(
-            base=sensors.base, tip=sensors.tip, changes=sensors.changes
-        )
+        base, tip, changes = sensors.base, sensors.tip, sensors.changes
+        record = maintenance.SensorChange(base=base, tip=tip, changes=changes)
         if sensors != last:
             progress(record)
         if time.monotonic() >= end:

@@ -55,10 +55,8 @@ def _best_shift(
         block, best = blocks[first * WORDS :], scores[first:]
         for shift in range(len(bits)):
             sign, mask = signs[shift * WORDS :], masks[shift * WORDS :]
-            compared, scale = (
-                bits[shift],
-                np.float32(1) / (bits[shift] + np.float32(OVERLAP_PENALTY)),
-            )
+            compared = bits[shift]
+            scale = np.float32(1) / (compared + np.float32(OVERLAP_PENALTY))
             for lane in range(BLOCK):
                 differ = 0
                 for word in range(WORDS):

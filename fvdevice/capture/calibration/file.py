@@ -89,6 +89,5 @@ def _read(path: Path) -> Calibration:
         message = f"This scanner has not been calibrated, and runs on defaults. {_REMEDY}"
         raise UnusableCalibration("not_calibrated", message) from error
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise UnusableCalibration(
-            "calibration_damaged", f"Cannot use {path}: {error}. {_REMEDY}"
-        ) from error
+        message = f"Cannot use {path}: {error}. {_REMEDY}"
+        raise UnusableCalibration("calibration_damaged", message) from error

@@ -90,14 +90,8 @@ def calibrate(
     except OSError as error:
         message = f"Cannot save the calibration: {error}. Make room; the old one is kept."
         raise Unavailable("calibration_not_saved", message) from error
-    seconds = round(time.monotonic() - started, 1)
-    return {
-        "ok": not findings,
-        "seconds": seconds,
-        "previous": previous,
-        "findings": findings,
-        **measured,
-    }
+    ok, seconds = not findings, round(time.monotonic() - started, 1)
+    return {"ok": ok, "seconds": seconds, "previous": previous, "findings": findings, **measured}
 
 
 def _previous(config: Config, camera: LitCamera) -> maintenance.PreviousCalibration:
