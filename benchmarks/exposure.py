@@ -18,14 +18,14 @@ from random import Random
 
 import numpy as np
 
-from fvdevice.access.matcher import Match, Matcher
+from fvdevice.access.matcher import Match
 from fvdevice.capture import scan
 from fvdevice.capture.liveness import even_light
-from fvdevice.config import DEFAULT_RISK
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.sample import Sample, take_sample
+from harness.enrolled import Enrolled
 from harness.instant_camera import InstantCamera
 from harness.scan_trials import SMALL, convergence, hard_case, replay
 
@@ -76,13 +76,9 @@ def _synthetic():
 
 
 def _enrol(fingers):
-    pictures, probes = {}, []
-    matcher = Matcher(DEFAULT_RISK, lambda user, _: pictures[user])
+    matcher, probes = Enrolled(), []
     for user, images in fingers.items():
-        samples = [s for s in map(take_sample, images[:3]) if isinstance(s, Sample)]
-        if samples:
-            pictures[user] = [sample.pack()[1] for sample in samples]
-            matcher.gallery.add(user, "finger", [sample.template for sample in samples])
+        matcher.enrol(user, map(take_sample, images[:3]))
         probes += [(user, image) for image in images[3:]]
     return matcher, probes
 

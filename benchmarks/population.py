@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from fvdevice.people.changes import Enrol, changed
 from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.changes import Enrol, changed
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Sample, take_sample
 from fvdevice.vein.template import CODE_VERSION

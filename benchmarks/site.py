@@ -16,8 +16,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.store import beside_verdicts, command, enrol, fill, median_ms
+from fvdevice.people.changes import Remove, Update
 from fvdevice.site.directory import Directory
-from fvdevice.store.changes import Remove, Update
 from harness.postgres import PASSWORD, Postgres
 from harness.site import Site, join
 from harness.store import Bench

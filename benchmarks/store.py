@@ -15,10 +15,10 @@ from pathlib import Path
 
 from msgspec import structs
 
+from fvdevice.people.changes import Enrol, Remove, changed
 from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.audit import new_event
-from fvdevice.store.changes import Enrol, Remove, changed
 from fvdevice.vein.sample import take_sample
 from harness.store import Bench
 

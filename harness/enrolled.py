@@ -2,13 +2,14 @@
 
 from fvdevice.access.matcher import Matcher
 from fvdevice.config import DEFAULT_RISK
+from fvdevice.vein.gallery import Gallery
 from fvdevice.vein.sample import Sample
 
 
 class Enrolled(Matcher):
-    def __init__(self):
+    def __init__(self, risk=DEFAULT_RISK):
         self.stored = {}
-        super().__init__(DEFAULT_RISK, lambda user, finger: self.stored.get((user, finger), []))
+        super().__init__(risk, Gallery(), lambda *finger: self.stored.get(finger, []))
 
     def enrol(self, user, samples, finger="index"):
         """Without the enrolment rules: as if the window had been marked from the first day."""

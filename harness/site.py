@@ -53,8 +53,7 @@ class Member(Follower):
         super().__init__(bench.store, bench.config, load_membership(bench.store), self.ages.append)
 
     def do(self, *changes):
-        for change in changes:
-            self.apply(change, "tester", "testing")
+        return [self.write(self.bench.census, c, "tester", "testing") for c in changes][-1]
 
     def sync(self):
         self._collect_at_s = 0

@@ -1,26 +1,50 @@
-"""A store in a folder, with made-up fingers, and the command line aimed at it."""
+"""A store in a folder, with made-up or synthetic fingers, and the command line aimed at it."""
 
 import os
 import random
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
-
-from fvdevice.store.changes import Enrol
+from functools import cache
 
 from fvdevice.config import load_config
+from fvdevice.people.changes import Enrol
+from fvdevice.people.records import Entry, Finger, Person, Record
+from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.audit import Filter
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.migration import code_version
 from fvdevice.store.store import Store
+from fvdevice.store.writing import write_alone
+from fvdevice.vein.sample import take_sample
 from harness.unit import fvdevice
 
 
 def samples(seed, count=3):
+    """Noise, which is like no finger at all."""
     generator = random.Random(seed)
     return [(generator.randbytes(2048), generator.randbytes(12_000)) for _ in range(count)]
 
 
-def enrol(user, finger="right-index", **options):
-    return Enrol(user, finger, samples(f"{user} {finger}"), **options)
+@cache
+def synthetic(seed, first=0):
+    """Three real samples of a synthetic finger."""
+    return [take_sample(synthetic_finger(seed, first + n)).pack() for n in range(3)]
+
+
+def enrol(user, finger="right-index", packed=None, **options):
+    """With no samples given, of noise, which replaces any finger of that name."""
+    if packed is None:
+        packed, options = samples(f"{user} {finger}"), {"replace": True} | options
+    return Enrol(user, finger, packed, code_version(), time.time(), **options)
+
+
+def unchecked(user, packed, *, compared=False, **facts):
+    """A new person's record that has passed no rule, as an earlier release could write it."""
+    fingers = {"right-index": Finger(False, len(packed), time.time(), compared=compared)}
+    entry = Entry(user).then(Person(user, fingers=fingers, **facts))
+    return Record(entry, {"right-index": packed}, code_version())
 
 
 class Bench:
@@ -32,10 +56,11 @@ class Bench:
         self.config = load_config(self.config_path)
         self.paths = self.config.store_path, self.config.secret("store.key")
         self.store = Store.create(*self.paths)
+        self.census = StoreCensus(self.store)
 
     def do(self, *changes):
-        for change in changes:
-            self.store.apply(change, "tester", "testing")
+        """Returns the last one's draft."""
+        return [write_alone(self.store, self.census, c, "tester", "testing") for c in changes][-1]
 
     def users(self):
         return [person.user for person in self.store.people()]

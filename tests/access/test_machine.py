@@ -9,10 +9,8 @@ from fvdevice.access.machine import MAX_ATTEMPT_S, step
 from fvdevice.access.prompt import prompt
 from fvdevice.access.state import (
     Abort,
-    Admitted,
     Announce,
     Commit,
-    Denied,
     Enrolling,
     JobEnded,
     Judge,
@@ -25,6 +23,7 @@ from fvdevice.access.state import (
     Verifying,
 )
 from fvdevice.config import LockoutConfig
+from fvdevice.people.admission import Admitted, Denied
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import Poor, take_sample
 

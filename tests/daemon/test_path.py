@@ -50,11 +50,11 @@ def test_one_sensor_prompts_and_a_finger_left_lying_gets_one_verdict_in_the_dark
     with unit.admin.listen("prompts") as prompts:
         unit.control.touch(True, False)
         assert heard(prompts, lambda prompt: prompt["show"] == "push_further")
-        assert not any(unit.control.status().levels)
+        assert not any(unit.control.status()["levels"])
         unit.control.place(picture(1))
         assert heard(prompts, lambda prompt: prompt["show"] == "welcome")["name"] == "alice"
         assert heard(prompts, lambda prompt: prompt["show"] == "lift")
-    assert not any(unit.control.status().levels)
+    assert not any(unit.control.status()["levels"])
     assert len(audit(unit, "verdict")) == 1
 
 

@@ -6,8 +6,8 @@ import pytest
 from fvdevice.api.requests import RemoveUser, UpdateUser
 from fvdevice.daemon import identifier
 from fvdevice.errors import BadInput, Refused
+from fvdevice.people.changes import Enrol, Remove, Update
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.changes import Enrol, Remove, Update
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import take_sample
 from harness.unit import Unit, picture, wait_for

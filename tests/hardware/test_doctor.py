@@ -13,7 +13,6 @@ import pytest
 
 from firmware_protocol import messages
 from fvdevice.api.client import Client
-from fvdevice.api.keys import revoke_key
 from fvdevice.capture.calibration.file import Calibration, camera_settings, save_calibration
 from fvdevice.config import load_config
 from fvdevice.hardware import v4l2
@@ -21,10 +20,12 @@ from fvdevice.hardware.camera import Frame
 from fvdevice.hardware.serial_board import SerialBoard
 from fvdevice.provision.doctor import examine
 from fvdevice.provision.initialise import initialise
+from fvdevice.provision.keys import revoke_key
 from fvdevice.sim.board import SimulatedBoard
 from harness.unit import Unit, fvdevice, wait_for
 
-CHECKS = "configuration permissions keys store daemon ports camera board firmware calibration"
+CHECKS = """configuration permissions keys store people duplicates clock audit
+    daemon ports camera board firmware calibration"""
 
 
 def found(path, result="failed"):

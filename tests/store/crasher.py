@@ -11,8 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from fvdevice.store.changes import Remove
-
+from fvdevice.people.changes import Remove
 from fvdevice.store.audit import Filter
 from fvdevice.store.migration import code_version
 from fvdevice.store.store import Store

@@ -5,11 +5,11 @@ import time
 from datetime import datetime
 
 import pytest
-from fvdevice.store.changes import Remove, Update
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
+from fvdevice.people.changes import Remove, Update
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.export import as_line, as_record, write_csv
 from harness.store import enrol

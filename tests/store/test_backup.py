@@ -2,9 +2,9 @@ import random
 from functools import cache
 
 import pytest
-from fvdevice.store.changes import Remove, Update
 
 from fvdevice.errors import BadInput
+from fvdevice.people.changes import Remove, Update
 from fvdevice.store import backup_file
 from fvdevice.store.backup import back_up, restore
 from fvdevice.vein import sample, template

@@ -5,9 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fvdevice.store.changes import Remove, Update, changed
 
 from fvdevice.errors import BadInput, Refused, Unavailable
+from fvdevice.people.changes import Remove, Update, changed
 from fvdevice.site.directory import Directory
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.backup import back_up, restore

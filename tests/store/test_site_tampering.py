@@ -6,9 +6,9 @@ import random
 from contextlib import suppress
 
 import pytest
-from fvdevice.store.changes import Remove, Update
 
 from fvdevice.errors import Problem, Unavailable
+from fvdevice.people.changes import Remove, Update
 from fvdevice.store.faults import StoreFault
 from harness.store import enrol, samples
 

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
-from fvdevice.store.changes import Enrol, Remove, Update, changed
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fvdevice.errors import BadInput
+from fvdevice.people.changes import Enrol, Remove, Update, changed
 from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.faults import StoreFault
