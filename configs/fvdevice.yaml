@@ -44,6 +44,7 @@ sockets:
   # prompts: tcp://127.0.0.1:7452
 
 audit:
+  # A shorter time holds only after `fvdevice audit --prune`, so that a slip deletes nothing.
   # keep_days: 90
 
 metrics:

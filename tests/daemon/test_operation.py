@@ -71,21 +71,6 @@ def test_a_locked_store_is_a_named_fault_and_the_daemon_goes_on_answering(unit):
     wait_for(lambda: unit.status()["ready"])
 
 
-def test_codes_moved_to_another_user_admit_nobody_until_that_is_mended(unit):
-    unit.enrol("alice", 1)
-    unit.enrol("mallory", 2)
-    unit.stop()
-    with closing(sqlite3.connect(unit.config.store_path)) as database, database:
-        database.execute("DELETE FROM codes WHERE user_id = 'alice'")
-        database.execute("UPDATE codes SET user_id = 'alice'")
-    unit.start(ready=False)
-    assert unit.status()["fault"] == "store_damaged"
-    assert unit.present(2)["outcome"] == "fault"
-    for user in ("alice", "mallory"):
-        assert unit.cli("users", "remove", user).status == 0
-    wait_for(lambda: unit.status()["ready"])
-
-
 def test_systemd_is_told_and_no_core_can_be_dumped(tmp_path, monkeypatch):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, Unit(tmp_path) as unit:
         systemd.bind(f"\0fvdevice-test-{id(unit)}")

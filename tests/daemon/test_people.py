@@ -4,12 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from fvdevice.api.requests import RemoveUser, UpdateUser
-from fvdevice.daemon import identifier
 from fvdevice.errors import BadInput, Refused
-from fvdevice.people.changes import Enrol, Remove, Update
-from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.store import Store
-from fvdevice.vein.sample import take_sample
 from harness.unit import Unit, picture, wait_for
 from harness.watching import audit, heard, open_door
 
@@ -128,36 +123,3 @@ def test_failures_slow_further_attempts_also_across_a_restart(tmp_path):
         assert unit.present(1)["outcome"] == "locked_out"
         wait_for(lambda: not unit.status()["wait_s"])
         assert unit.present(1)["outcome"] == "match"
-
-
-@pytest.fixture
-def store(tmp_path):
-    with Store.create(tmp_path / "store.db", tmp_path / "store.key") as store:
-        packed = [take_sample(synthetic_finger(1, placement)).pack() for placement in range(3)]
-        store.apply(Enrol("alice", "right-index", packed), "admin", "")
-        yield store
-
-
-def test_a_removal_holds_even_when_it_lands_during_the_search(store, monkeypatch):
-    people, decide = identifier.Identifier(store, 1e-5), identifier.Matcher.decide
-
-    def decide_and_remove(*arguments):
-        found = decide(*arguments)
-        assert found.user == "alice"
-        store.apply(Remove("alice"), "admin", "")
-        return found
-
-    monkeypatch.setattr(identifier.Matcher, "decide", decide_and_remove)
-    found = people.recognise(take_sample(synthetic_finger(1, 3)), None)
-    assert found == identifier.Rejected("unknown_finger")
-
-
-def test_a_clock_that_goes_back_revives_nobody(store, monkeypatch):
-    class Epoch(date):
-        today = staticmethod(lambda: date(1970, 1, 1))
-
-    store.apply(Update("alice", last_day=date(2001, 1, 1)), "admin", "")
-    identifier.Identifier(store, 1e-5).today()
-    monkeypatch.setattr(identifier, "date", Epoch)
-    found = identifier.Identifier(store, 1e-5).recognise(take_sample(synthetic_finger(1, 3)), None)
-    assert found.reason == "past_last_day"

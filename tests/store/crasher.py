@@ -4,36 +4,41 @@ A program of its own, so that it can fork: 200 fresh interpreters would take min
 """
 
 import itertools
+import logging
 import os
 import random
 import signal
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 from fvdevice.people.changes import Remove
 from fvdevice.store.audit import Filter
-from fvdevice.store.migration import code_version
+from fvdevice.store.census import StoreCensus
 from fvdevice.store.store import Store
+from fvdevice.store.writing import write_alone
 from harness.store import enrol, samples
 
 
 def write_for_ever(paths, life, acknowledge):
     store = Store.open(*paths)
+    census = StoreCensus(store)
     for number in itertools.count():
         user = f"{life}-{number}"
-        store.apply(enrol(user), "crasher", "")
+        write_alone(store, census, enrol(user), "crasher", "")
         os.write(acknowledge, f"enrol {user}\n".encode())
         store.record("verdict", "crasher", user)
         os.write(acknowledge, f"verdict {user}\n".encode())
         if number % 3:
-            store.apply(Remove(user), "crasher", "")
+            write_alone(store, census, Remove(user), "crasher", "")
             os.write(acknowledge, f"remove {user}\n".encode())
 
 
 def main(kills, paths):
-    code_version()
+    import_module("fvdevice.store.fingers")  # once, and not in each child
     generator, acknowledged = random.Random(0), set()
+    logging.disable()  # of noise, every code has a flaw
     for life in range(kills):
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:

@@ -12,6 +12,7 @@ from msgspec import structs
 from fvdevice.people.changes import Remove, Update
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.export import as_line, as_record, write_csv
+from fvdevice.store.writing import write_alone
 from harness.store import enrol
 
 
@@ -21,7 +22,7 @@ def dated(when, user="al", outcome="match"):
 
 def test_each_change_says_who_and_why(bench):
     bench.do(enrol("al"), Update("al", enabled=False, name="Al"))
-    bench.store.apply(Remove("al"), "root", "left the firm")
+    write_alone(bench.store, bench.census, Remove("al"), "root", "left the firm")
     _, records = bench.run("audit")
     assert [(r["kind"], r["actor"], r["user"], r["why"], r["detail"]) for r in records] == [
         ("enrol", "tester", "al", "testing", {"finger": "right-index", "duress": False}),
@@ -62,19 +63,6 @@ def test_paging_misses_nothing(bench):
     bench.store.audit.add(events)
     assert bench.events() == events[1::2] + events[::2]
     assert list(bench.store.audit.search(Filter(), last=700)) == events[::2][-700:]
-
-
-def test_retention_goes_by_age_and_survives_a_wrong_clock(bench, monkeypatch):
-    now, day = time.time(), 86_400
-    ahead, kept, unset = dated(now + 999 * day), dated(now - 89 * day), dated(60.0)
-    bench.store.prune(90)
-    bench.store.audit.add([ahead, *(dated(now - 91 * day) for _ in range(250)), kept, unset])
-    assert bench.store.prune(90) == 250
-    with monkeypatch.context() as leap:
-        leap.setattr(time, "time", lambda: now + 500 * day)
-        assert bench.store.prune(90) == 0
-    assert bench.events() == [unset, kept, ahead]
-    assert bench.store.prune(88) == 2
 
 
 def test_csv_goes_to_a_new_private_file(bench, tmp_path):

@@ -5,8 +5,9 @@ import pytest
 
 from fvdevice.errors import BadInput
 from fvdevice.people.changes import Remove, Update
+from fvdevice.provision.restore import restore
 from fvdevice.store import backup_file
-from fvdevice.store.backup import back_up, restore
+from fvdevice.store.backup import back_up
 from fvdevice.vein import sample, template
 from harness.store import enrol, samples
 
@@ -40,8 +41,8 @@ def test_a_replacement_unit_needs_only_the_file_and_the_passphrase(bench, benche
     status, [said] = spare.run("restore", file, "--passphrase-file", words)
     assert (status, said["restored"]) == (0, 30)
     assert all(spare.store.read(user) == bench.store.read(user) for user in bench.users())
-    assert len(dict(spare.store.changes(0)[1])) == 30
-    assert load(spare, file).restored == []
+    assert len(list(spare.store.codes(0))) == 30
+    assert load(spare, file).users["restored"] == []
     assert spare.run("audit", "--kind", "enrol") == bench.run("audit", "--kind", "enrol")
     assert len(spare.events(kind="restore", user="user 1")) == 1
 
@@ -51,7 +52,7 @@ def test_a_lost_store_is_made_anew(bench):
     file = save(bench)
     bench.store.close()
     bench.paths[0].unlink()
-    assert load(bench, file).restored == ["al"]
+    assert load(bench, file).users["restored"] == ["al"]
 
 
 def test_what_happened_since_the_backup_stands(bench):
@@ -60,9 +61,12 @@ def test_what_happened_since_the_backup_stands(bench):
     bench.do(Remove("gone"), Update("barred", enabled=False), Remove("fewer", "x"), enrol("new"))
     before = bench.store.people()
     report = load(bench, file)
-    assert (report.removed_since, report.changed_since) == (["gone"], ["barred", "fewer"])
+    assert (report.users["removed_since"], report.users["changed_since"]) == (
+        ["gone"],
+        ["barred", "fewer"],
+    )
     assert bench.store.people() == before
-    assert load(bench, file, revive=["gone"]).restored == ["gone"]
+    assert load(bench, file, revive=["gone"]).users["restored"] == ["gone"]
     assert bench.store.read("gone").samples == {"right-index": samples("gone right-index")}
 
 
@@ -113,7 +117,7 @@ def test_a_failed_backup_leaves_no_file_and_replaces_none(bench):
     bench.do(enrol("al"))
     file = save(bench)
     listing, content = set(bench.folder.iterdir()), file.read_bytes()
-    bench.sql("DELETE FROM pictures")
+    bench.sql("DROP TABLE audit")
     for name, environment, error in [
         ("saved", {"FVDEVICE_PASSPHRASE": PASSPHRASE}, "file_exists"),
         ("new", {"FVDEVICE_PASSPHRASE": ""}, "weak_passphrase"),

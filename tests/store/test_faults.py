@@ -51,7 +51,7 @@ def test_a_cut_file_is_damage(bench):
     bench.do(*(enrol(f"user {n}") for n in range(10)))
     bench.store.close()
     os.truncate(bench.paths[0], bench.paths[0].stat().st_size // 2)
-    assert reason(lambda: list(Store.open(*bench.paths).changes(0)[1])) == "store_damaged"
+    assert reason(lambda: list(Store.open(*bench.paths).codes(0))) == "store_damaged"
 
 
 def test_damage_under_an_open_store_is_noticed_at_once(bench):
@@ -64,10 +64,10 @@ def test_damage_under_an_open_store_is_noticed_at_once(bench):
 
 def test_a_deleted_or_replaced_file_is_noticed_at_once(bench, benches):
     bench.paths[0].unlink()
-    assert reason(bench.store.changes, 0) == reason(Store.open, *bench.paths) == "store_missing"
+    assert reason(bench.store.revision) == reason(Store.open, *bench.paths) == "store_missing"
     assert not bench.paths[0].exists()
     benches("other").paths[0].rename(bench.paths[0])
-    assert reason(bench.store.record, "verdict", "door") == "store_missing"
+    assert reason(bench.store.record, "verdict", "door") == "store_key"
 
 
 @pytest.mark.parametrize("key", ["", "not hexadecimal", "ab" * 16, "ab" * 32])
@@ -83,7 +83,7 @@ def test_a_key_that_an_editor_has_saved_still_fits(bench):
 
 
 def test_a_newer_format_is_left_alone(bench):
-    bench.sql("PRAGMA user_version = 2")
+    bench.sql("PRAGMA user_version = 99")
     assert reason(Store.open, *bench.paths) == "store_newer"
 
 

@@ -7,16 +7,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fvdevice.errors import BadInput, Refused, Unavailable
-from fvdevice.people.changes import Remove, Update, changed
+from fvdevice.people.changes import Remove, Update
+from fvdevice.people.records import Record
+from fvdevice.provision.restore import restore
 from fvdevice.site.directory import Directory
 from fvdevice.store.audit import Filter, new_event
-from fvdevice.store.backup import back_up, restore
+from fvdevice.store.backup import back_up
+from fvdevice.store.retention import prune
 from harness.store import enrol, samples
 from harness.unit import wait_for
 
 pytest.importorskip("psycopg", reason="needs the `site` extra")
 
-from fvdevice.site import joining, link
+from fvdevice.site import joining, link, member
 from fvdevice.site.address import parse_address
 from harness.postgres import PASSWORD, make_certificate
 
@@ -55,9 +58,10 @@ def test_a_clash_is_named_and_nothing_is_overwritten(site, benches):
     before = back.store.entries()
     with pytest.raises(joining.Clash) as clash:
         site.join(back)
-    assert clash.value.users == ["al", "gone"]
+    assert clash.value.users == ["al", "gone", "namesake"]
     assert (back.store.entries(), front.sync().users()) == (before, ["al", "namesake"])
-    assert site.join(back, use_site=["al", "gone"]).removed == ["gone"]
+    joined = site.join(back, use_site=["al", "gone", "namesake"])
+    assert (joined.removed, joined.revived, joined.brought) == (["gone"], ["namesake"], ["bo"])
     assert back.store.people() == front.sync().store.people()
     assert (back.users(), list(back.store.person("al").fingers)) == (
         ["al", "bo", "namesake"],
@@ -68,10 +72,11 @@ def test_a_clash_is_named_and_nothing_is_overwritten(site, benches):
 def test_a_unit_that_comes_back_undoes_no_removal(site):
     front, back = site.members("front", "back")
     front.do(enrol("al"), enrol("bo"), enrol("cy"))
-    joining.leave(back.sync().store, back.bench.config, "tester")
+    member.leave(back.sync().store, back.bench.config, "tester")
     front.do(Remove("al"), Update("bo", name="Bo"))
     back.bench.do(Remove("bo"))
-    assert site.join(back.bench).removed == ["al"]
+    joined = site.join(back.bench)
+    assert (joined.removed, joined.removed_at_site) == (["al"], ["bo"])
     assert front.sync().users() == back.users() == ["cy"]
 
 
@@ -85,7 +90,7 @@ def test_an_old_backup_undoes_no_removal(site, benches, tmp_path):
     with pytest.raises(Refused, match="site join"):
         restore(*arguments)
     site.join(spare)
-    assert restore(*arguments).removed_since == ["al"]
+    assert restore(*arguments).users["removed_since"] == ["al"]
     assert spare.users() == front.sync().users() == ["bo"]
     restore(*arguments, revive=["al"])
     assert front.sync().users() == ["al", "bo"]
@@ -101,9 +106,9 @@ def test_administrators_at_once_lose_no_change(site):
         )
     ]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda member, changes: member.do(*changes), members, work))
-    for member in members:
-        al = member.sync().store.person("al")
+        list(pool.map(lambda one, changes: one.do(*changes), members, work))
+    for one in members:
+        al = one.sync().store.person("al")
         assert (len(al.fingers), al.name, al.card, al.enabled) == (13, "Al", 7, False)
 
 
@@ -125,7 +130,7 @@ def test_a_transaction_that_commits_late_is_not_skipped(site):
     with ThreadPoolExecutor(1) as pool:
         with slow.tables.locked():
             slow.replica.refresh()
-            slow.replica.publish([changed(slow.replica.read("al"), Remove("al"))])
+            slow.replica.publish({"al": Record(slow.replica.entry("al").then(None))})
             overtaking = pool.submit(quick.do, enrol("bo"))
             wait_for(
                 lambda: overtaking.done() or site.sql("SELECT 1 FROM pg_locks WHERE NOT granted")
@@ -191,24 +196,24 @@ def test_retention_waits_for_collection_and_holds_at_the_site_too(site):
     front.store.record("old", "door")
     front.bench.sql("UPDATE audit SET time = 1e9")
     front.store.record("verdict", "door")
-    assert front.store.prune(90) == 0
-    assert front.sync().store.prune(90) == 2
-    site.sql("UPDATE fvdevice.audit SET expires = now() WHERE kind = 'old'")
+    assert prune(front.store, front.bench.config.audit) == 0
+    assert prune(front.sync().store, front.bench.config.audit) == 2
+    site.sql("UPDATE fvdevice.audit SET expires = now() - interval '1 s' WHERE kind = 'old'")
     front.collection.prune()
     assert sorted(site.sql("SELECT kind FROM fvdevice.audit")) == [("site_join",), ("verdict",)]
 
 
 def test_a_directory_notices_joining_and_leaving(site, bench):
     [front] = site.members("front")
-    with Directory(bench.store, bench.config) as directory:
-        directory.apply(enrol("al"), "tester", "")
+    with Directory(bench.store, bench.config, bench.census) as directory:
+        directory.write(enrol("al"), "tester", "")
         assert directory.staleness_s() is None
         site.join(bench)
         front.do(enrol("bo"))
         wait_for(lambda: bench.users() == ["al", "bo"] and directory.staleness_s() < 5)
-        joining.leave(bench.store, bench.config, "tester")
+        member.leave(bench.store, bench.config, "tester")
         wait_for(lambda: directory.staleness_s() is None)
-        directory.apply(Remove("al"), "tester", "")
+        directory.write(Remove("al"), "tester", "")
     assert front.sync().users() == ["al", "bo"]
 
 

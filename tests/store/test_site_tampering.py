@@ -89,7 +89,7 @@ def test_a_removal_that_the_disk_cannot_take_shuts_the_door(site, monkeypatch):
     back.sync()
     front.do(Remove("al"))
     with monkeypatch.context() as patch, pytest.raises(StoreFault):
-        patch.setattr(back.store, "merge", full)
+        patch.setattr(back.store, "copy", full)
         back.sync()
     assert back.ages[-1].seconds == math.inf
     assert back.sync().users() == []

@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from fvdevice.site.staleness import Age, Moment
+from fvdevice.people.clock import Moment
+from fvdevice.site.staleness import Age
 
 CONFIRMED = Age(Moment("first boot", 100, 1e9))
 

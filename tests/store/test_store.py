@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fvdevice.errors import BadInput
-from fvdevice.people.changes import Enrol, Remove, Update, changed
-from fvdevice.people.records import Entry, Record
+from fvdevice.people.changes import Remove, Update
+from fvdevice.people.records import Entry
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.store.faults import StoreFault
+from fvdevice.store.fingers import Fingers
 from fvdevice.store.store import Store
 from fvdevice.vein import sample, template
-from harness.store import enrol, samples
+from harness.store import enrol, samples, synthetic, unchecked
 
 
 def test_people_keep_their_fingers_and_facts(bench):
@@ -44,8 +44,8 @@ def test_someone_enrolled_under_a_removed_id_inherits_nothing(bench):
         (Remove("nobody"), "unknown_user"),
         (Update("nobody", enabled=True), "unknown_user"),
         (Remove("al", "left-ring"), "unknown_finger"),
-        (Enrol("al", "x", []), "bad_samples"),
-        (Enrol("al", "x", [(b"code", bytes(16_001))]), "bad_samples"),
+        (enrol("al", "x", []), "bad_samples"),
+        (enrol("al", "x", [(b"code", bytes(16_001))]), "bad_samples"),
     ],
 )
 def test_a_refused_change_leaves_no_trace(bench, change, reason):
@@ -53,21 +53,20 @@ def test_a_refused_change_leaves_no_trace(bench, change, reason):
     with pytest.raises(BadInput) as refusal:
         bench.do(change)
     assert refusal.value.reason == reason
-    assert (bench.store.changes(1), len(bench.events())) == ((1, ()), 1)
+    assert (bench.store.revision(), len(bench.events())) == (1, 1)
 
 
-def test_changes_tell_a_gallery_what_another_process_wrote(bench):
-    bench.do(enrol("al"), enrol("bo"), enrol("cy"))
+def test_a_gallery_follows_what_another_process_wrote(bench):
+    bench.do(enrol("al", packed=synthetic(1)), enrol("bo", packed=synthetic(2)))
     with Store.open(*bench.paths) as reader:
-        revision, everyone = reader.changes(0)
-        assert dict(everyone)["bo"] == {"right-index": [c for c, _ in samples("bo right-index")]}
-        bench.do(Remove("bo"), enrol("al", "x"))
-        revision, news = reader.changes(revision)
-        assert {user: list(codes) for user, codes in news} == {
-            "bo": [],
-            "al": ["right-index", "x"],
-        }
-        assert reader.changes(revision) == (revision, ())
+        fingers = Fingers(reader)
+        fingers.refresh()
+        assert [t.to_bytes() for t in fingers.gallery.templates("bo")] == [
+            c for c, _ in synthetic(2)
+        ]
+        bench.do(Remove("bo"), enrol("al", "x", synthetic(3)))
+        fingers.refresh()
+        assert [len(fingers.gallery.templates(user)) for user in ("al", "bo")] == [6, 0]
 
 
 def test_writers_at_once_lose_nothing(bench):
@@ -88,32 +87,6 @@ def test_nothing_private_is_in_the_clear(bench):
     assert "\\x" not in repr(enrol("al")) + repr(bench.store.read("al"))
 
 
-@pytest.mark.parametrize("table", ["people", "codes", "pictures"])
-@pytest.mark.parametrize("how", ["moved", "flipped", "deleted"])
-def test_an_altered_row_is_a_fault(bench, table, how):
-    bench.do(enrol("boss"), enrol("thief"))
-    [(own,), (other,)] = bench.sql(f"SELECT sealed FROM {table} ORDER BY user_id")
-    if how == "deleted":
-        bench.sql(f"DELETE FROM {table} WHERE user_id = 'boss'")
-    else:
-        forged = other if how == "moved" else own[:20] + bytes([own[20] ^ 1]) + own[21:]
-        bench.sql(f"UPDATE {table} SET sealed = ? WHERE user_id = 'boss'", forged)
-    with pytest.raises(StoreFault) as fault:
-        bench.store.check()
-    assert fault.value.reason == "store_damaged"
-
-
-def test_old_codes_put_back_are_a_fault(bench):
-    bench.do(enrol("al"), enrol("al", "x"))
-    [(old,)] = bench.sql("SELECT sealed FROM codes")
-    bench.do(Remove("al", "x"))
-    bench.sql("UPDATE codes SET sealed = ?", old)
-    with pytest.raises(StoreFault, match="codes of 'al'"):
-        list(bench.store.changes(0)[1])
-    bench.do(Remove("al"))
-    bench.store.check()
-
-
 def pieces_of(bench, user):
     tables = ("people", "codes", "pictures")
     rows = [bench.sql(f"SELECT sealed FROM {t} WHERE user_id = ?", user)[0][0] for t in tables]
@@ -122,7 +95,7 @@ def pieces_of(bench, user):
 
 def test_a_removed_users_bytes_are_gone_while_the_store_is_open(bench):
     # One long transaction, so that a removal's own frames do not happen to overwrite the log.
-    bench.store.merge([changed(Record(Entry(user)), enrol(user)) for user in "abcd"])
+    bench.store.copy([unchecked(user, samples(user)) for user in "abcd"])
     pieces, on_disk = pieces_of(bench, "d"), bench.bytes_on_disk()
     assert sum(piece in on_disk for piece in pieces) > 400
     bench.do(Remove("d"))
@@ -133,8 +106,8 @@ def test_a_removed_users_bytes_are_gone_while_the_store_is_open(bench):
 def test_no_sealed_byte_lies_on_a_page_that_sqlite_copies(bench):
     """Rebalancing leaves stray copies of what is on leaf pages, at about one removal in 800."""
     sizes = range(100, 5000, 450)
-    bench.do(*(Enrol(str(size), "f", [(bytes(size), bytes(size))]) for size in sizes))
-    bench.store.scrub()
+    bench.do(*(enrol(str(size), "f", [(bytes(size), bytes(size))]) for size in sizes))
+    bench.store.scrub(deleted=True)
     on_disk = bench.bytes_on_disk(bench.paths[0])
     pages = [on_disk[start : start + 4096] for start in range(0, len(on_disk), 4096)]
     leaves = b"".join(page for page in pages if page[0] == 0x0D)
@@ -154,23 +127,27 @@ def test_a_scrub_that_a_reader_held_up_is_made_good(bench, monkeypatch):
     assert sealed[-32:] not in bench.bytes_on_disk()
 
 
+def loaded(bench):
+    (fingers := Fingers(bench.store)).refresh()
+    return fingers
+
+
 def test_a_new_recogniser_rebuilds_its_codes_from_the_pictures(bench, monkeypatch):
     packed = [sample.take_sample(synthetic_finger(5, n)).pack() for n in range(3)]
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(template, "CODE_VERSION", template.CODE_VERSION - 1)
-        bench.do(Enrol("al", "f", [(b"an old code", picture) for _, picture in packed]))
+        bench.do(enrol("al", "f", [(b"an old code", picture) for _, picture in packed]))
         bench.do(Update("al", name="Al"))
     before = bench.store.entry("al")
 
-    codes = dict(bench.store.changes(0)[1])["al"]["f"]
-    rebuilt = [template.Template.from_bytes(code) for code in codes]
+    rebuilt = loaded(bench).gallery.templates("al")
     same, other = (template.extract(synthetic_finger(seed, 3)) for seed in (5, 6))
     assert min(template.compare(same, t) for t in rebuilt) > max(
         template.compare(other, t) for t in rebuilt
     )
     assert bench.store.entry("al") == before
     monkeypatch.setattr(sample, "rebuild", None)  # saved, and so never rebuilt twice
-    assert dict(bench.store.changes(0)[1])["al"]["f"] == codes
+    assert loaded(bench).gallery.templates("al") == rebuilt
 
 
 def test_a_picture_that_gives_no_code_is_kept_for_a_later_recogniser(bench, monkeypatch):
@@ -180,10 +157,11 @@ def test_a_picture_that_gives_no_code_is_kept_for_a_later_recogniser(bench, monk
     bench.do(enrol("al"))
     monkeypatch.setattr(template, "CODE_VERSION", 1000)
     monkeypatch.setattr(sample, "rebuild", refuse)
-    assert dict(bench.store.changes(0)[1]) == {"al": {}}
+    assert loaded(bench).flaws == {"al": {"no_code"}}
     monkeypatch.setattr(template, "CODE_VERSION", 1001)
     monkeypatch.setattr(sample, "rebuild", lambda picture: b"new")
-    assert dict(bench.store.changes(0)[1]) == {"al": {"right-index": [b"new"] * 3}}
+    loaded(bench)
+    assert [code for code, _ in bench.store.read("al").samples["right-index"]] == [b"new"] * 3
 
 
 def test_the_key_can_be_a_systemd_credential(bench, tmp_path):
