@@ -1,14 +1,16 @@
 """A real daemon on a simulated scanner, driven as its users drive it."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 from fvdevice.api.client import Client
-from fvdevice.api.requests import Enroll, Status
+from fvdevice.api.requests import Enroll, ListUsers, Status
 from fvdevice.provision.initialise import initialise
 from fvdevice.sim.pictures import synthetic_picture
 from fvdevice.sim.unit import SimulatedUnit
@@ -73,6 +75,29 @@ class Unit(SimulatedUnit):
         """Returns `outcome`, `user` and `reason`."""
         with self.visitor() as visitor:
             return visitor.present(picture(seed, placement))
+
+    def who(self, seed, placement=3):
+        """The user who gets in, or else the reason."""
+        seen = self.present(seed, placement)
+        return seen["user"] or seen["reason"]
+
+    def doctor(self):
+        """The findings that are not ok, by check."""
+        checks = self.cli("doctor").lines[0]["checks"]
+        return {each["check"]: each for each in checks if each["result"] != "ok"}
+
+    def people(self):
+        return {person["user"]: person for person in self.admin.request(ListUsers())["users"]}
+
+    @contextmanager
+    def full_disk(self):
+        """For the daemon alone: it can write to no file."""
+        unlimited = resource.prlimit(self.daemon.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.daemon.pid, resource.RLIMIT_FSIZE, (0, unlimited[1]))
+        try:
+            yield
+        finally:
+            resource.prlimit(self.daemon.pid, resource.RLIMIT_FSIZE, unlimited)
 
     def stop(self, *, kill=False):
         self.daemon.kill() if kill else self.daemon.terminate()

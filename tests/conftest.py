@@ -26,6 +26,17 @@ def unit(tmp_path):
         yield unit
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    pytest.importorskip("psycopg", reason="needs the `site` extra")
+    from harness.postgres import BINARIES, Postgres
+
+    if BINARIES is None:
+        pytest.skip("needs Debian's postgresql")
+    with Postgres("fsync=off") as server:  # a killed server loses nothing by it
+        yield server
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI has everything that a test can want, so there a skip is a failure."""

@@ -60,6 +60,7 @@ def test_a_name_stays_text(load, name):
         ("matching: {risk: 0.5}", "matching.risk cannot be '0.5'"),
         ("matching:\n  risk: 0,001", "without commas or units"),
         ("camera: {fps: 29.97}", "Give a whole number from 5 to 240"),
+        ("audit: {keep_days: 1.000}", "may mean 1 or 1000"),
         ("camera: {format: RGB}", "Use one of grey, mjpg"),
         ("camera: 0", "camera must hold `key: value` lines"),
         ("door: [a, b]", "door takes one value"),

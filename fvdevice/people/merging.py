@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import structs
 
 from fvdevice.people.conflicts import Conflict
-from fvdevice.people.records import Entry, Person, Record
+from fvdevice.people.records import MARK_BYTES, Entry, Person, Record
 
 Fate = Literal[
     "unchanged",
@@ -31,7 +31,7 @@ def restoring(
         if revoked.removed:
             fate, written = restoring(record, revoked, None, revive=revive)
             return fate, written or Record(revoked)
-        if saved.person and saved.includes(held) and saved.related_to(revoked):
+        if saved.includes(held) and saved.related_to(revoked) and takes_away(revoked, saved):
             return "restricted", restricted(record, revoked)
     if saved.version == held.version:
         return "unchanged", None
@@ -50,17 +50,7 @@ def restoring(
 
 def restricted(record: Record, other: Entry) -> Record:
     """A version after both, which admits only where both do."""
-    ours = record.entry
-    if not (ours.person and other.person):
-        return Record(ours.then(None, also=other))
-    gone = [name for name, finger in ours.fingers.items() if not other.has(name, finger)]
-    person = structs.replace(
-        ours.person.without(*gone),
-        enabled=ours.person.enabled and other.person.enabled,
-        last_day=min(filter(None, [ours.person.last_day, other.person.last_day]), default=None),
-        unknown_fields=ours.person.unknown_fields or other.person.unknown_fields,
-    )
-    return record.under(ours.then(person, also=other))
+    return record.under(record.entry.then(_limited(record.entry, other), also=other))
 
 
 def suspended(record: Record, conflicts: Collection[Conflict] = ()) -> Record:
@@ -72,14 +62,26 @@ def suspended(record: Record, conflicts: Collection[Conflict] = ()) -> Record:
     return record.then(structs.replace(person, enabled=False, card=card))
 
 
-def revocation(old: Entry, new: Entry) -> Entry | None:
-    """What must be remembered of a change if the store is lost, so that no backup undoes it."""
-    if old.person is None:
+def revocation(entry: Entry) -> Entry | None:
+    """What must be remembered of a version if the store is lost, so that no backup undoes it."""
+    if len(entry.history) == MARK_BYTES and entry.person:
+        return None  # there is no earlier one
+    person = structs.replace(entry.person, name=None, card=None) if entry.person else None
+    return Entry(entry.user, person, entry.history)
+
+
+def takes_away(later: Entry, earlier: Entry) -> bool:
+    """Whether the earlier version admits where the later one does not."""
+    return _limited(earlier, later) != earlier.person
+
+
+def _limited(ours: Entry, other: Entry) -> Person | None:
+    if not (ours.person and other.person):
         return None
-    if new.person is None:
-        return new
-    limits = new.person.enabled, new.person.last_day
-    kept = all(new.has(name, finger) for name, finger in old.fingers.items())
-    if kept and limits == (old.person.enabled, old.person.last_day):
-        return None
-    return Entry(new.user, Person(new.user, None, *limits, fingers=new.fingers), new.history)
+    gone = [name for name, finger in ours.fingers.items() if not other.has(name, finger)]
+    return structs.replace(
+        ours.person.without(*gone),
+        enabled=ours.person.enabled and other.person.enabled,
+        last_day=min(filter(None, [ours.person.last_day, other.person.last_day]), default=None),
+        unknown_fields=ours.person.unknown_fields or other.person.unknown_fields,
+    )

@@ -8,7 +8,8 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import psycopg
 from psycopg import errors
@@ -39,6 +40,7 @@ class Link:
         self._password = password
         self._connection: psycopg.Connection[Any] | None = None
         self._in_transaction = False
+        self._authority: IO[bytes] | None = None
 
     def close(self) -> None:
         if self._connection:
@@ -86,27 +88,37 @@ class Link:
 
     def _connect(self) -> psycopg.Connection[Any]:
         address = self._address
-        with tempfile.NamedTemporaryFile(buffering=0) as ca:  # libpq wants a file
-            ca.write(address.ca_pem or b"")
-            self._connection = psycopg.connect(
-                host=address.host,
-                port=address.port,
-                dbname=address.database,
-                user=address.user,
-                password=self._password,
-                sslmode="verify-full" if address.ca_pem else "prefer",
-                sslrootcert=ca.name if address.ca_pem else None,
-                gssencmode="disable",  # it would take the place of TLS
-                connect_timeout=3,
-                client_encoding="utf8",
-                application_name="fvdevice",
-                autocommit=True,
-                prepare_threshold=None,
-            )
+        self._connection = psycopg.connect(
+            host=address.host,
+            port=address.port,
+            dbname=address.database,
+            user=address.user,
+            password=self._password,
+            sslmode="verify-full" if address.ca_pem else "prefer",
+            sslrootcert=self._authority_file(address.ca_pem) if address.ca_pem else None,
+            gssencmode="disable",  # it would take the place of TLS
+            connect_timeout=3,
+            client_encoding="utf8",
+            application_name="fvdevice",
+            autocommit=True,
+            prepare_threshold=None,
+        )
         self._watchdog = _Watchdog(self._connection.fileno())
         self._watchdog.start()
         self.run(_SETTINGS)
         return self._connection
+
+    def _authority_file(self, pem: bytes) -> str:
+        """libpq wants a file. It is kept, so that a full disk cannot stop a reconnection."""
+        if not (self._authority and Path(self._authority.name).exists()):
+            try:
+                file = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
+                file.write(pem)
+            except OSError as error:
+                message = f"Reaching the site takes a temporary file: {error}. Make room for one."
+                raise Unavailable("site_unreachable", message) from error
+            self._authority = file
+        return self._authority.name
 
     def _name(self, error: psycopg.Error) -> Unavailable:
         said = " ".join(str(error.diag.message_primary or error).split())

@@ -1,4 +1,4 @@
-"""What was last taken from each person, in a file beside the store.
+"""The limits that were last set on each person, in a file beside the store.
 
 If the store is lost, this keeps an older backup from undoing a removal or a disabling.
 """

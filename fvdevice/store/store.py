@@ -45,7 +45,7 @@ class Transaction:
 
     def put(self, record: Record) -> None:
         """Only for a record that has been through a `Draft`, here or at the site."""
-        if revoked := revocation(self.entry(record.entry.user), record.entry):
+        if revoked := revocation(record.entry):
             self.revoked.append(revoked)
         self.deleted |= self._rows.write(self._connection, record)
         self.wrote_people = True

@@ -1,9 +1,11 @@
 """Changing people on a unit that stands alone."""
 
+from functools import partial
+
 from fvdevice.errors import Unavailable
 from fvdevice.people.draft import Action, Draft, Edit
-from fvdevice.people.merging import restricted
-from fvdevice.people.records import Entry, Record
+from fvdevice.people.merging import restricted, takes_away
+from fvdevice.people.records import Entry
 from fvdevice.store.audit import Event, new_event
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.memory import SITE
@@ -30,11 +32,11 @@ def events_of(draft: Draft, actor: str, why: str) -> list[Event]:
 def reapply_revocations(store: Store, census: StoreCensus) -> None:
     """Takes again what an earlier copy of the store, put in its place, has given back."""
     for revoked in () if store.recall(SITE) else store.revocations.read().values():
+        if revoked.supersedes(held := store.entry(revoked.user)) and takes_away(revoked, held):
+            why = "the store had gone back to before this"
+            write_alone(store, census, partial(_revoke_again, revoked), "scanner", why)
 
-        def edit(draft: Draft, revoked: Entry = revoked) -> None:
-            record = draft.record(revoked.user)
-            draft.add(Record(revoked) if revoked.removed else restricted(record, revoked))
-            draft.actions.append(Action("remove" if revoked.removed else "update", revoked.user))
 
-        if (held := store.entry(revoked.user)).person and revoked.supersedes(held):
-            write_alone(store, census, edit, "scanner", "the store had gone back to before this")
+def _revoke_again(revoked: Entry, draft: Draft) -> None:
+    draft.add(restricted(draft.record(revoked.user), revoked))
+    draft.actions.append(Action("remove" if revoked.removed else "update", revoked.user))

@@ -1,7 +1,6 @@
 """Faults, supervision and metrics, in a real daemon."""
 
 import os
-import resource
 import socket
 import sqlite3
 import subprocess
@@ -48,14 +47,11 @@ def test_doctor_recalls_a_dead_led_until_a_calibration_succeeds(unit):
 def test_a_full_disk_is_a_named_fault_with_a_shut_door(unit):
     unit.enrol("alice", 1)
     door = open_door(unit)
-    unlimited = resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE, (0, unlimited[1]))
-    assert unit.present(1)["outcome"] == "fault"
-    verdict = door.next("verdict")
-    assert (verdict["unlock"], verdict["user"]) == (False, None)
-    assert unit.status()["fault"] == verdict["detail"]
-    assert verdict["detail"].startswith("store_")
-    resource.prlimit(unit.daemon.pid, resource.RLIMIT_FSIZE, unlimited)
+    with unit.full_disk():
+        assert unit.present(1)["outcome"] == "fault"
+        verdict = door.next("verdict")
+        assert (verdict["unlock"], verdict["user"]) == (False, None)
+        assert unit.status()["fault"] == verdict["detail"] == "store_full"
     wait_for(lambda: unit.status()["ready"])
     assert unit.present(1)["user"] == "alice"
 

@@ -1,11 +1,14 @@
 import unicodedata
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 
 from fvdevice.api.requests import RemoveUser, UpdateUser
+from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput, Refused
-from harness.unit import Unit, picture, wait_for
+from fvdevice.sim.fingers import synthetic_finger
+from harness.unit import NO_LOCKOUT, Unit, picture, wait_for
 from harness.watching import audit, heard, open_door
 
 
@@ -123,3 +126,17 @@ def test_failures_slow_further_attempts_also_across_a_restart(tmp_path):
         assert unit.present(1)["outcome"] == "locked_out"
         wait_for(lambda: not unit.status()["wait_s"])
         assert unit.present(1)["outcome"] == "match"
+
+
+def test_the_configured_risk_sets_the_bar(tmp_path):
+    """Each picture shows more of the enrolled finger, and less of a stranger's."""
+    own, other, matches = synthetic_finger(1, 3), synthetic_finger(2, 3), []
+    shares = [np.clip((edge - np.arange(320)) / 30, 0, 1) for edge in range(100, 190, 15)]
+    pictures = [png((share * own + (1 - share) * other).astype(np.uint8)) for share in shares]
+    for risk in ("1e-2", "1e-9"):
+        with Unit(tmp_path / risk, f"{NO_LOCKOUT}\nmatching: {{risk: {risk}}}") as unit:
+            unit.start()
+            unit.enrol("alice", 1)
+            with unit.visitor() as visitor:
+                matches.append(sum(bool(visitor.present(each)["user"]) for each in pictures))
+    assert matches[0] > matches[1] + 1

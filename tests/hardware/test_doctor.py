@@ -156,14 +156,17 @@ def test_the_cameras_real_rate_is_measured(real, monkeypatch, fps, result):
     ("told", "expected"),
     [
         ({"site_stale_s": 600}, ("daemon", "warning", "site_behind")),
-        ({"fault": "store_full", "message": "Make room."}, ("daemon", "failed", "store_full")),
-        ({"warnings": ["maintenance"]}, ("daemon", "warning", "maintenance")),
-        ({"warnings": ["clean_window"]}, ("camera", "failed", "clean_window")),
+        ({"faults": {"store_full": "Make room."}}, ("daemon", "failed", "store_full")),
+        ({"advice": {"maintenance": "Wait."}}, ("daemon", "warning", "maintenance")),
+        ({"advice": {"clean_window": "Clean it."}}, ("camera", "failed", "clean_window")),
+        ({"advice": {"clock_wrong": "Set it."}}, ("clock", "failed", "clock_wrong")),
+        ({"faults": {"camera_busy": "Free it."}}, ("camera", "failed", "camera_busy")),
     ],
 )
 def test_what_the_daemon_reports_is_passed_on(simulated, told, expected):
     status = {"device": load_config(simulated).device, "door": "front", "simulated": True}
     status |= {"fault": None, "message": None, "warnings": [], "site_stale_s": None}
+    status |= {"faults": {}, "advice": {}}
     status |= {"board_serial": "UNIT-7", "firmware": "1.0.0", "fingers": 0} | told
     findings = examine(simulated, lambda: SimpleNamespace(request=lambda *_, **__: status))
     assert expected in [(finding.check, finding.result, finding.reason) for finding in findings]

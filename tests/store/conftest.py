@@ -21,17 +21,6 @@ def bench(benches):
     return benches("lobby")
 
 
-@pytest.fixture(scope="package")
-def postgres():
-    pytest.importorskip("psycopg", reason="needs the `site` extra")
-    from harness.postgres import BINARIES, Postgres
-
-    if BINARIES is None:
-        pytest.skip("needs Debian's postgresql")
-    with Postgres("fsync=off") as server:  # a killed server loses nothing by it
-        yield server
-
-
 @pytest.fixture
 def site(postgres, benches, tmp_path):
     from harness.site import Site

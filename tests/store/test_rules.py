@@ -1,0 +1,255 @@
+"""One finger, one card, one person: by every road, and with real codes."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from functools import cache
+
+import pytest
+
+from fvdevice.daemon.identifier import Identifier
+from fvdevice.errors import Refused
+from fvdevice.people.admission import Denied
+from fvdevice.people.changes import Remove, Update
+from fvdevice.provision.restore import restore
+from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.store import backup_file
+from fvdevice.store.backup import back_up
+from fvdevice.store.census import StoreCensus
+from fvdevice.store.duplicates import find_duplicates
+from fvdevice.store.membership import load_membership
+from fvdevice.store.store import Store
+from fvdevice.store.writing import write_alone
+from fvdevice.vein.sample import take_sample
+from harness.store import enrol, synthetic, unchecked
+
+PASSPHRASE = "a long passphrase"
+
+
+@pytest.fixture(autouse=True)
+def derive_each_key_once(monkeypatch):
+    monkeypatch.setattr(backup_file, "_sealer", cache(backup_file._sealer))
+
+
+def finger(user, seed, name="right-index", first=0, **options):
+    return enrol(user, name, synthetic(seed, first), **options)
+
+
+def save(bench, name="saved"):
+    back_up(bench.store, bench.config, bench.folder / name, PASSPHRASE, "tester")
+    return bench.folder / name
+
+
+def load(bench, path, **options):
+    return restore(bench.config, path, PASSPHRASE, "tester", **options)
+
+
+def who(bench, seed, placement=7):
+    identifier = Identifier(bench.store, StoreCensus(bench.store), 1e-5)
+    found = identifier.identify(take_sample(synthetic_finger(seed, placement)), None)
+    return found.reason if isinstance(found, Denied) else found.user
+
+
+def pairs(conflicts):
+    return sorted((conflict.reason, conflict.user, conflict.other) for conflict in conflicts)
+
+
+CLASHING = [
+    ("already_enrolled", "ally", "alice"),
+    ("card_taken", "carl", "alice"),
+    ("lookalike_id", "b\u200dob", "bob"),
+]
+
+
+def fill_with_clashes(here, there):
+    here.do(finger("alice", 1), Update("alice", card=7), finger("bob", 2))
+    there.do(finger("ally", 1, "left-ring", first=3), finger("b\u200dob", 3), finger("dora", 5))
+    there.do(finger("carl", 4), Update("carl", card=7))
+
+
+def test_restore_leaves_out_whoever_would_share_a_finger_a_card_or_a_look(bench, benches):
+    fill_with_clashes(bench, other := benches("other"))
+    file = save(other)
+    status, [said] = bench.run("restore", file, FVDEVICE_PASSPHRASE=PASSPHRASE)
+    assert (status, said["ok"], said["restored_users"]) == (1, False, ["dora"])
+    assert sorted((c["reason"], c["user"], c["other"]) for c in said["conflicts"]) == CLASHING
+    bench.do(Remove("alice", "right-index"), Update("alice", card=None), Remove("bob"))
+    assert load(bench, file).users["restored"] == ["ally", "b\u200dob", "carl"]
+
+
+def test_join_changes_nothing_until_every_such_clash_is_settled(site, benches):
+    [front], back = site.members("front"), benches("back")
+    fill_with_clashes(front, back)
+    with pytest.raises(Refused, match="Nothing was changed") as refusal:
+        site.join(back)
+    assert pairs(refusal.value.conflicts) == [(r, other, user) for r, user, other in CLASHING]
+    assert (front.sync().users(), load_membership(back.store)) == (["alice", "bob"], None)
+    back.do(Remove("ally", "left-ring"), Update("carl", card=8), Remove("b\u200dob"))
+    assert site.join(back).brought == ["ally", "carl", "dora"]
+
+
+def test_join_looks_again_under_the_lock(site, benches, monkeypatch):
+    [front], back = site.members("front"), benches("back")
+    back.do(finger("ally", 1))
+    monkeypatch.setattr(
+        "fvdevice.site.joining.save_timeline", lambda *_: front.do(finger("alice", 1, first=3))
+    )
+    with pytest.raises(Refused, match="already enrolled"):
+        site.join(back)
+
+
+def test_a_backup_may_pass_cards_and_fingers_from_one_person_to_another(bench, benches):
+    bench.do(*(enrol(f"m{n}") for n in range(30)))  # so that a and z are in different batches
+    bench.do(finger("a", 1), Update("a", card=1), finger("z", 2), Update("z", card=2))
+    load(spare := benches("spare"), save(bench, "monday"))
+    bench.do(Update("a", card=None), Update("z", card=1), Update("a", card=2))
+    bench.do(Remove("z", "right-index"), finger("a", 2, "left-ring"))
+    assert load(spare, save(bench, "friday")).conflicts == []
+    assert spare.store.people() == bench.store.people()
+
+
+def test_of_writers_at_once_only_one_gets_a_finger_or_a_card(bench):
+    def attempt(change):
+        with Store.open(*bench.paths) as store:
+            write_alone(store, StoreCensus(store), change, "tester", "")
+
+    bench.do(*(enrol(f"holder {n}") for n in range(4)))
+    changes = [finger(f"twin {n}", 1) for n in range(4)]
+    changes += [Update(f"holder {n}", card=7) for n in range(4)]
+    with ThreadPoolExecutor(8) as pool:
+        errors = [pool.submit(attempt, change) for change in changes]
+    reasons = sorted(error.reason for each in errors if (error := each.exception()))
+    assert reasons == ["already_enrolled"] * 3 + ["card_taken"] * 3
+
+
+def test_of_two_doors_at_once_only_one_gives_out_a_card(site):
+    members = site.members("front", "back")
+    members[0].do(enrol("al"), enrol("bo"))
+    with ThreadPoolExecutor() as pool:
+        tries = [
+            pool.submit(m.do, Update(u, card=7)) for m, u in zip(members, ["al", "bo"], strict=True)
+        ]
+    assert [each.exception().reason for each in tries if each.exception()] == ["card_taken"]
+
+
+def test_one_finger_enrolled_before_and_after_an_old_dump_admits_nobody(site):
+    witness, offline = site.members("witness", "offline")
+    dump = site.postgres.dump(site.database)
+    witness.do(finger("alice", 1))
+    site.postgres.load(site.database, dump)
+    offline.do(finger("ally", 1, first=3))
+    for member in (witness, offline, witness):
+        member.sync()
+    for member in (witness, offline):
+        assert who(member.bench, 1) == "disabled"
+        assert find_duplicates(member.store, member.bench.census) == []
+
+
+@pytest.fixture
+def old(bench):
+    """As release 0.1.0 could leave a store."""
+    twins = [unchecked("alice", synthetic(1), card=7), unchecked("ally", synthetic(1, 3), card=7)]
+    bench.store.copy([*twins, unchecked("bob", synthetic(2)), unchecked("bob\u200d", synthetic(3))])
+    return bench
+
+
+def test_doctor_finds_the_duplicates_of_an_old_store_until_they_are_settled(old):
+    def finding():
+        return next(c for c in old.run("doctor")[1][0]["checks"] if c["check"] == "duplicates")
+
+    for _ in range(2):
+        said = finding()
+        assert all(word in said["message"] for word in ["right-index of alice", "card 7", "u200d"])
+        assert said["result"] == "failed"
+    notes = old.do(
+        Update("ally", card=None), Remove("bob\u200d"), Remove("ally", "right-index")
+    ).notes
+    assert ("still opens" in notes[0], finding()["result"], who(old, 1)) == (True, "ok", "alice")
+
+
+@pytest.mark.parametrize(
+    "bar", [Update("alice", enabled=False), Update("alice", last_day=date.min)]
+)
+def test_a_barred_persons_finger_does_not_open_under_another_id(old, bar):
+    old.do(bar)
+    assert not {"alice", "ally"} & {who(old, 1, placement) for placement in range(10)}
+
+
+@pytest.mark.parametrize("road", ["alone", "site", "backup"])
+def test_removing_a_person_shuts_out_their_finger_under_any_id(old, benches, road, request):
+    if road == "alone":
+        assert old.do(Remove("alice")).also_removed == [("ally", "right-index")]
+    elif road == "site":
+        [door] = request.getfixturevalue("site").members("door")
+        with door.tables.locked():
+            door.replica.refresh()
+            door.replica.publish({user: old.store.read(user) for user in old.users()})
+        door.do(Remove("alice"))
+        old = door.sync().bench
+    else:
+        (other := benches("other")).store.copy([old.store.read("alice")])
+        other.do(Remove("alice"))
+        load(old, save(other))
+    assert (who(old, 1), who(old, 2)) == ("unknown_finger", "bob")
+    assert '"same_as": "alice"' in old.events(user="ally", kind="remove")[0].detail
+
+
+def test_an_old_stores_duplicates_reach_no_other_store_and_no_site(old, benches, site):
+    spare = benches("spare")
+    assert [conflict.user for conflict in load(spare, save(old)).conflicts] == ["ally", "bob\u200d"]
+    with pytest.raises(Refused, match="already"):
+        site.join(old)
+    assert not site.key.exists()
+
+
+@pytest.mark.parametrize(
+    "change", [Remove("al"), Update("al", enabled=False), finger("al", 2, replace=True)]
+)
+def test_a_change_holds_even_when_it_lands_during_the_search(bench, change):
+    bench.do(finger("al", 1))
+    identifier = Identifier(bench.store, StoreCensus(bench.store), 1e-5)
+    decide = identifier.matcher.decide
+
+    def decide_and_change(*arguments):
+        found = decide(*arguments)
+        assert found.user == "al"
+        bench.do(change)
+        return found
+
+    identifier.matcher.decide = decide_and_change
+    assert isinstance(identifier.identify(take_sample(synthetic_finger(1, 3)), None), Denied)
+
+
+def bar_everyone_but_e(bench):
+    bench.do(Remove("a"), Update("b", enabled=False), Update("c", last_day=date(2020, 1, 1)))
+    bench.do(finger("d", 9, replace=True), finger("e", 5, first=3), Update("e", name="E"))
+    return ["unknown_finger", "disabled", "past_last_day", "unknown_finger", "e"]
+
+
+def test_a_backup_undoes_nothing_even_when_the_store_is_lost(bench):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    file, expected = save(bench), bar_everyone_but_e(bench)
+    bench.paths[0].unlink()  # while it is open, so that its log stays behind
+    status, [said] = bench.run("restore", file, FVDEVICE_PASSPHRASE=PASSPHRASE)
+    assert (status, said["removed_since"], said["restricted"]) == (0, ["a"], ["b", "c", "d"])
+    assert [who(bench, seed) for seed in range(1, 6)] == expected
+    assert load(bench, file, revive=["a"]).users["restored"] == ["a"]
+
+
+def test_an_earlier_copy_of_the_store_undoes_nothing(bench):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    bench.store.close()
+    earlier, expected = bench.paths[0].read_bytes(), bar_everyone_but_e(bench)
+    bench.store.close()
+    bench.paths[0].write_bytes(earlier)
+    assert [who(bench, seed) for seed in range(1, 6)] == expected
+
+
+def test_a_replacement_unit_names_everyone_whom_it_cannot_check(bench, benches):
+    bench.do(enrol("al"), enrol("bo"))
+    spare, file = benches("spare"), save(bench)
+    ran = spare.run_plain("restore", file, "--json", FVDEVICE_PASSPHRASE=PASSPHRASE)
+    [said] = ran.lines
+    assert said["restored_users"] == said["unconfirmed"] == ["al", "bo"]
+    assert "cannot tell whether they were removed" in said["notes"][0] and "al, bo" in ran.err
+    assert os.fspath(file) in spare.events(kind="restore")[0].detail
