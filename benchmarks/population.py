@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from fvdevice.people.changes import Enrol, changed
-from fvdevice.people.records import Entry, Record
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.store import Store
 from fvdevice.vein.sample import Sample, take_sample
 from fvdevice.vein.template import CODE_VERSION
+from harness.store import unchecked
 from harness.unit import NO_LOCKOUT, Unit
 
 DISTINCT = 10_000  # a larger population repeats these, which serves for time and memory only
@@ -36,18 +35,22 @@ def packed_fingers(count):
     return pickle.loads(kept.read_bytes())
 
 
+def fill(store, people, compared=True):
+    """User-N gets synthetic finger N. With `compared` false, as release 0.1.0 wrote it."""
+    fingers = packed_fingers(min(people, DISTINCT))
+    for start in range(0, people, 100):
+        numbers = range(start, min(start + 100, people))
+        store.copy(
+            [unchecked(f"user-{n}", fingers[n % DISTINCT], compared=compared) for n in numbers]
+        )
+
+
 @contextmanager
 def populated(people, settings=NO_LOCKOUT):
     """A unit, not yet started, in which user-N has synthetic finger N with three samples."""
-    fingers = packed_fingers(min(people, DISTINCT))
     with tempfile.TemporaryDirectory() as folder, Unit(Path(folder), settings) as unit:
         with Store.of(unit.config) as store:
-            for start in range(0, people, 100):
-                enrolments = [
-                    Enrol(f"user-{n}", "right-index", fingers[n % DISTINCT])
-                    for n in range(start, min(start + 100, people))
-                ]
-                store.merge([changed(Record(Entry(e.user)), e) for e in enrolments])
+            fill(store, people)
         yield unit
 
 

@@ -15,7 +15,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.store import beside_verdicts, command, enrol, fill, median_ms
+from benchmarks.population import fill
+from benchmarks.store import beside_verdicts, command, median_ms, newcomers
 from fvdevice.people.changes import Remove, Update
 from fvdevice.site.directory import Directory
 from harness.postgres import PASSWORD, Postgres
@@ -28,13 +29,14 @@ REMOVALS = 10
 
 
 def time_changes(bench, fingers):
-    with Directory(bench.store, bench.config) as directory:
+    with Directory(bench.store, bench.config, bench.census) as directory:
+        users = [change.user for change in newcomers(51)]
         costs = {
-            name: median_ms(lambda n, make=make: directory.apply(make(f"extra-{n}"), "b", ""), 51)
-            for name, make in [
-                ("enrol", enrol),
-                ("disable", lambda user: Update(user, enabled=False)),
-                ("remove", Remove),
+            name: median_ms(lambda n, changes=changes: directory.write(changes[n], "b", ""), 51)
+            for name, changes in [
+                ("enrol", newcomers(51)),
+                ("disable", [Update(user, enabled=False) for user in users]),
+                ("remove", [Remove(user) for user in users]),
             ]
         }
     print(f"With {fingers} fingers:", ", ".join(f"{k} {ms:.1f} ms" for k, ms in costs.items()))
@@ -49,7 +51,7 @@ def large_site(site, fingers):
         work = command(bench, "site", "join", *options, PGPASSWORD=PASSWORD)
         [said] = beside_verdicts(f"{name} {fingers} fingers", bench.store, work)
         assert said["people"] == fingers
-    with Directory(sleeper.store, sleeper.config):
+    with Directory(sleeper.store, sleeper.config, sleeper.census):
         beside_verdicts(
             f"Catch up on {fingers} fingers, in the verdicts' own process",
             sleeper.store,
@@ -64,7 +66,7 @@ def follow(folder, url, key, count, pipe):
         benches = [Bench(Path(f"{folder}-{n}")) for n in range(count)]
         for bench in benches:
             join(url, key, bench)
-            stack.enter_context(Directory(bench.store, bench.config))
+            stack.enter_context(Directory(bench.store, bench.config, bench.census))
         pipe.send("following")
         for user in iter(pipe.recv, None):
             times, waiting, cpu_s = [], benches, time.process_time()
@@ -91,12 +93,12 @@ def many_followers(site, folder, followers):
         pipes.append(ours)
         ours.recv()
     delays, cpu_s = [], 0.0
-    with Directory(admin.store, admin.config) as directory:
+    with Directory(admin.store, admin.config, admin.census) as directory:
         wait_for(lambda: directory.staleness_s() < 1)
         for user in admin.users():
             time.sleep(1.03)  # to fall at another point of the followers' cycle each time
             started = time.monotonic()
-            directory.apply(Remove(user), "benchmark", "")
+            directory.write(Remove(user), "benchmark", "")
             for pipe in pipes:
                 pipe.send(user)
             for times, used_s in (pipe.recv() for pipe in pipes):

@@ -10,32 +10,17 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 
-from msgspec import structs
-
-from fvdevice.people.changes import Enrol, Remove, changed
-from fvdevice.people.records import Entry, Record
-from fvdevice.sim.fingers import synthetic_finger
+from benchmarks.population import STRANGERS, fill
+from fvdevice.people.changes import Remove
 from fvdevice.store.audit import new_event
-from fvdevice.vein.sample import take_sample
-from harness.store import Bench
+from fvdevice.store.retention import prune
+from harness.store import Bench, enrol, synthetic
 
 
-@cache
-def finger():
-    return [take_sample(synthetic_finger(1, placement)).pack() for placement in range(3)]
-
-
-def enrol(user):
-    return Enrol(user, "right-index", finger())
-
-
-def fill(store, people):
-    for start in range(0, people, 100):
-        users = [f"user-{n}" for n in range(start, min(start + 100, people))]
-        store.merge([changed(Record(Entry(user)), enrol(user)) for user in users])
+def newcomers(count):
+    return [enrol(f"extra-{n}", packed=synthetic(STRANGERS + n)) for n in range(count)]
 
 
 def median_ms(action, times):
@@ -78,15 +63,15 @@ def command(bench, *words, **environment):
 
 def main(folder, people):
     old, new = Bench(folder / "old"), Bench(folder / "new")
-    store = old.store
+    store, extras = old.store, newcomers(99)
     fill(store, people)
     print(f"{people} people: {old.paths[0].stat().st_size / 1e6:.0f} MB")
     for name, action, times in [
-        ("everyone's codes", lambda _: sum(1 for _ in store.changes(0)[1]), 5),
+        ("everyone's codes", lambda _: sum(1 for _ in store.codes(0)), 5),
         ("list everyone", lambda _: store.people(), 9),
-        ("ask for changes, when there are none", lambda _: store.changes(people), 999),
+        ("ask for changes, when there are none", lambda _: old.census.catch_up(), 999),
         ("audit record", lambda _: store.record("verdict", "scanner"), 99),
-        ("enrol", lambda n: old.do(enrol(f"extra-{n}")), 99),
+        ("enrol", lambda n: old.do(extras[n]), 99),
         ("remove", lambda n: old.do(Remove(f"extra-{n}")), 99),
     ]:
         print(f"{name}: {median_ms(action, times):.3g} ms")
@@ -96,11 +81,19 @@ def main(folder, people):
     beside_verdicts("restore", new.store, command(new, "restore", file, **secret))
 
     old.sql("DELETE FROM audit")  # nothing written after a record that is kept may be pruned
-    events = (new_event("verdict", "scanner", "user-1", "", {}) for _ in range(100_000))
-    store.audit.add(structs.replace(event, time=1e9 + n) for n, event in enumerate(events))
-    store.scrub()
+    store.audit.add(
+        new_event("verdict", "scanner", "user-1", "", {}, 1e9 + n) for n in range(100_000)
+    )
+    store.scrub(deleted=True)
     beside_verdicts("export 100,000 records", store, command(old, "audit", "--csv", folder / "csv"))
-    beside_verdicts("prune 100,000 records", store, lambda: store.prune(90))
+    beside_verdicts("prune 100,000 records", store, lambda: prune(store, old.config.audit))
+
+    fill((earlier := Bench(folder / "earlier")).store, people, compared=False)
+    command(earlier, "backup", file := folder / "earlier-backup", **secret)()
+    for name in "doctor, first after an upgrade", "doctor, again":
+        beside_verdicts(name, earlier.store, lambda: earlier.run("doctor"))
+    spare = Bench(folder / "spare")
+    beside_verdicts("restore from 0.1.0", spare.store, command(spare, "restore", file, **secret))
 
 
 if __name__ == "__main__":

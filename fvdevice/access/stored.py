@@ -1,6 +1,7 @@
 """Samples as they are stored: whether they can be used, and whether two sets show one finger."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from fvdevice.people.census import Likeness
 from fvdevice.people.records import Samples
 from fvdevice.reasons import Flaw
 from fvdevice.vein.overlay import Layer, Overlay
-from fvdevice.vein.sample import PICTURE_VERSION, unpack
+from fvdevice.vein.sample import PICTURE_VERSION, rebuild, unpack
 from fvdevice.vein.template import Template, score_matrix
 from fvdevice.vein.unroll import locate
 
@@ -25,6 +26,16 @@ def templates_of(codes: Sequence[bytes]) -> dict[int, Template]:
         except BadInput:
             continue
     return templates
+
+
+def usable_templates(samples: Samples) -> dict[int, Template]:
+    """As `templates_of`, but a damaged code is made again from its picture."""
+    templates = templates_of([code for code, _ in samples])
+    for place, (code, picture) in enumerate(samples):
+        if code and place not in templates:
+            with suppress(BadInput):
+                templates[place] = Template.from_bytes(rebuild(picture))
+    return dict(sorted(templates.items()))
 
 
 def code_flaws(codes: Sequence[bytes]) -> set[Flaw]:
@@ -42,7 +53,7 @@ def flaws_of(samples: Samples) -> set[Flaw]:
 
 def likeness(first: Samples, second: Samples, bar: float) -> Likeness:
     """They are one finger if a pair of their samples reaches the bar, and not by the window."""
-    ours, theirs = (templates_of([code for code, _ in samples]) for samples in (first, second))
+    ours, theirs = usable_templates(first), usable_templates(second)
     if not (ours and theirs):
         return Likeness.UNKNOWN
     scores = score_matrix(list(ours.values()), list(theirs.values()))

@@ -66,7 +66,7 @@ class _Verbs(Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             sys.exit(128 + signal.SIGINT)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left

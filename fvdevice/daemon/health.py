@@ -22,6 +22,7 @@ from fvdevice.store import retention
 from fvdevice.store.audit import Event, new_event
 from fvdevice.store.clock import Reading, doubt_event, read_clock, save_timeline
 from fvdevice.store.faults import StoreFault
+from fvdevice.store.membership import LOST_MEMBERSHIP, has_lost_membership
 from fvdevice.store.store import Store
 
 _RETRY_S = 2.0
@@ -133,7 +134,7 @@ class HealthMonitor:
         advice: dict[HealthWarning, str | None] = {
             "clock_wrong": self._clock.complaint if self._clock else None,
             "retention_shortened": self._retention,
-            "housekeeping_failed": self._housekeeping.failure,
+            "housekeeping_failed": None if self.store_down else self._housekeeping.failure,
         }
         if site := self._directory.problem:
             advice[cast(HealthWarning, site.reason)] = site.message
@@ -159,6 +160,8 @@ class HealthMonitor:
             self._saved_day = clock.today
 
     def _staleness(self) -> tuple[Fault, str] | None:
+        if has_lost_membership(self._store):
+            return "site_stale", LOST_MEMBERSHIP
         if (self._stale_s or 0) <= self._config.site.max_stale_hours * 3600:
             return None
         cause = self._directory.problem or "See `fvdevice site status`."

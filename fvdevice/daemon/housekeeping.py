@@ -2,30 +2,37 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
 from typing import Self
 
 from fvdevice.config import AuditConfig
 from fvdevice.errors import Problem
 from fvdevice.store.database import BREATH_S
 from fvdevice.store.fingers import Fingers
+from fvdevice.store.membership import mark_membership
 from fvdevice.store.retention import prune, remember_retention
 from fvdevice.store.store import Store
 
-EVERY_S = 3600.0
-RETRY_S = 60.0
-_INSPECT_EVERY = 24  # rounds
+_TICK_S = 2.0
+_HOUR_S = 3600.0
 
 log = logging.getLogger(__name__)
 
 
 class Housekeeping:
-    """While entered, prunes the audit log each hour, and reads everyone's pictures each day."""
+    """While entered, does each chore when it is due, and tries one that failed at each tick."""
 
     def __init__(self, store: Store, fingers: Fingers, config: AuditConfig) -> None:
         self._store, self._fingers, self._config = store, fingers, config
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="housekeeping", daemon=True)
-        self.failure: str | None = None
+        self._noted = 0, 0  # the opening and the revision that the revocations have reached
+        self._failures: dict[str, str] = {}
+
+    @property
+    def failure(self) -> str | None:
+        return " ".join(list(self._failures.values())) or None
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -36,22 +43,50 @@ class Housekeeping:
         self._thread.join()
 
     def _run(self) -> None:
-        rounds = 0
+        chores = {
+            "Noting the retention": (self._remember_retention, float("inf")),
+            "Writing revocations.db": (self._note_revocations, 0),
+            "Pruning the audit log": (self._prune, _HOUR_S),
+            "Reading the pictures": (self._inspect, 24 * _HOUR_S),
+        }
+        due = dict.fromkeys(chores, 0.0)
         while not self._stopping.is_set():
-            try:
-                self._round(rounds)
-                rounds, self.failure = rounds + 1, None
-            except Exception as error:  # the thread must outlive it, and say so
-                self.failure = f"Pruning the audit log, or reading the pictures, failed: {error}"
-                log.error("%s", self.failure, exc_info=not isinstance(error, Problem))
-            self._stopping.wait(RETRY_S if self.failure else EVERY_S)
+            for name, (chore, every_s) in chores.items():
+                if time.monotonic() >= due[name] and self._attempt(name, chore):
+                    due[name] = time.monotonic() + every_s
+            self._stopping.wait(_TICK_S)
 
-    def _round(self, number: int) -> None:
-        if number == 0:
-            remember_retention(self._store, self._config)
+    def _attempt(self, name: str, chore: Callable[[], None]) -> bool:
+        try:
+            chore()
+        except Exception as error:  # the thread must outlive it, and say so
+            if name not in self._failures:
+                log.error("%s failed: %s", name, error, exc_info=not isinstance(error, Problem))
+            self._failures[name] = f"{name} failed: {error}"
+            return False
+        self._failures.pop(name, None)
+        return True
+
+    def _remember_retention(self) -> None:
+        remember_retention(self._store, self._config)
+
+    def _note_revocations(self) -> None:
+        """Each writer does so too, but may have been killed, or been of an earlier release."""
+        mark_membership(self._store)
+        reached, (opening, since) = (self._store.opening(), self._store.revision()), self._noted
+        revocations = self._store.revocations
+        if reached[0] != opening or not revocations.is_complete():
+            revocations.complete(self._store.entries())
+        elif reached != self._noted:
+            revocations.note(self._store.entries(since))
+        self._noted = reached
+
+    def _prune(self) -> None:
         if deleted := prune(self._store, self._config, self._stopping.is_set):
             log.info("Deleted %d expired audit records.", deleted)
-        for entry in self._store.entries() if number % _INSPECT_EVERY == 0 else ():
+
+    def _inspect(self) -> None:
+        for entry in self._store.entries():
             if self._stopping.wait(BREATH_S):
                 return
             self._fingers.inspect(entry.user)

@@ -11,7 +11,7 @@ from fvdevice.daemon.identifier import Identifier
 from fvdevice.errors import Refused
 from fvdevice.people.changes import Enrol, Remove, Update, changed_meanwhile
 from fvdevice.people.draft import Draft, Edit
-from fvdevice.people.records import DamagedEntry, Entry, Person
+from fvdevice.people.records import Entry, Person
 from fvdevice.site.directory import Directory
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.clock import confirm_clock, local_time, read_clock
@@ -97,7 +97,11 @@ class PeopleAdmin:
             began_from=before,
         )
         draft = self._write(change, asker, request.why)
-        person = _written(draft, user)
+        person, flaws = _written(draft, user), dict(self._identifier.fingers.flaws)
+        if unread := [other for other, found in flaws.items() if "entry_damaged" in found]:
+            draft.notes.append(
+                f"It could not be compared with {', '.join(unread)}: see `fvdevice doctor`."
+            )
         return {
             "user": user,
             "finger": finger,
@@ -144,13 +148,12 @@ class PeopleAdmin:
         fingers = self._identifier.fingers
         fingers.refresh()
         entries = [entry for entry in self._store.entries() if not entry.removed]
-        for entry in entries if len(entries) <= _INSPECTED_FOR_A_LIST else ():
-            fingers.inspect(entry.user)
-        users = [self._details(e.person or Person(e.user, enabled=False)) for e in entries]
-        for entry, details in zip(entries, users, strict=True):
-            if isinstance(entry, DamagedEntry):
-                details["flaws"] = ["entry_damaged"]
-        return {"users": users}
+        for entry in entries:
+            if len(entries) <= _INSPECTED_FOR_A_LIST or entry.person is None:
+                fingers.inspect(entry.user)
+        return {
+            "users": [self._details(e.person or Person(e.user, enabled=False)) for e in entries]
+        }
 
     def _details(self, person: Person) -> results.PersonDetails:
         return {

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType, structs, to_builtins
 
 from fvdevice.errors import BadInput, Refused
 from fvdevice.people.census import Likeness
-from fvdevice.people.conflicts import explain
+from fvdevice.people.conflicts import Conflict
 from fvdevice.people.draft import Action, Draft
 from fvdevice.people.ids import appearance
 from fvdevice.people.records import DamagedEntry, Entry, Finger, Person, Record, Samples
@@ -162,8 +162,23 @@ def changed_meanwhile(user: str) -> Refused:
 
 
 def _add(draft: Draft, record: Record) -> None:
-    if conflicts := draft.add(record):
-        raise Refused(conflicts[0].reason, explain(conflicts))
+    for conflict in draft.add(record):
+        raise Refused(conflict.reason, _refusal(conflict))
+
+
+def _refusal(conflict: Conflict) -> str:
+    match conflict.reason:
+        case "already_enrolled":
+            return (
+                f"This finger is already enrolled, as {conflict.other}'s {conflict.other_finger}. "
+                "Remove that first, or enrol another finger."
+            )
+        case "card_taken":
+            return (
+                f"{conflict.other} has the card {conflict.card}. Clear it there, or give another."
+            )
+        case "lookalike_id":
+            return f"{conflict} Use that id if this is the same person, and another if not."
 
 
 def _readable(entry: Entry) -> Entry:

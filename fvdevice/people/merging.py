@@ -31,8 +31,8 @@ def restoring(
         if revoked.removed:
             fate, written = restoring(record, revoked, None, revive=revive)
             return fate, written or Record(revoked)
-        if saved.includes(held) and saved.related_to(revoked) and takes_away(revoked, saved):
-            return "restricted", restricted(record, revoked)
+        if saved.supersedes(held) and saved.related_to(revoked) and takes_away(revoked, saved):
+            return "restricted", limited(record, revoked)
     if saved.version == held.version:
         return "unchanged", None
     if saved.supersedes(held):
@@ -48,7 +48,15 @@ def restoring(
     return "removed_since", None
 
 
-def restricted(record: Record, other: Entry) -> Record:
+def limited(record: Record, revoked: Entry) -> Record:
+    """The same version, less what was taken since. A later backup can still bring the rest."""
+    entry = record.entry
+    if revoked.removed:
+        return Record(revoked)
+    return record.under(Entry(entry.user, _limited(entry, revoked), entry.history))
+
+
+def merged(record: Record, other: Entry) -> Record:
     """A version after both, which admits only where both do."""
     return record.under(record.entry.then(_limited(record.entry, other), also=other))
 
@@ -64,7 +72,7 @@ def suspended(record: Record, conflicts: Collection[Conflict] = ()) -> Record:
 
 def revocation(entry: Entry) -> Entry | None:
     """What must be remembered of a version if the store is lost, so that no backup undoes it."""
-    if len(entry.history) == MARK_BYTES and entry.person:
+    if len(entry.history) <= MARK_BYTES and not entry.removed:
         return None  # there is no earlier one
     person = structs.replace(entry.person, name=None, card=None) if entry.person else None
     return Entry(entry.user, person, entry.history)

@@ -1,5 +1,6 @@
 """The doctor's checks of files and addresses. Each says what it found, or raises a Problem."""
 
+import os
 import shlex
 import shutil
 import socket
@@ -72,6 +73,8 @@ def store(config: Config) -> str:
     with Store.of(config) as opened:
         opened.check()
         people = len(opened.people())
+    if not os.access(config.state_dir, os.W_OK):
+        raise Refused("store_forbidden", f"{config.state_dir} cannot be written. Is it read-only?")
     if (free := shutil.disk_usage(config.state_dir).free) < _LOW_DISK_BYTES:
         raise Refused(
             "disk_low",

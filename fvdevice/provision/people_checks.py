@@ -18,7 +18,7 @@ from fvdevice.store.store import Store
 _FLAWS: dict[Flaw, str] = {
     "entry_damaged": "the record is damaged; restore a backup, or remove them and enrol again",
     "entry_newer": "a later release has written the record; upgrade this scanner",
-    "code_damaged": "a code is damaged; restore a backup, or enrol again with --replace",
+    "code_damaged": "a code is damaged; restore a backup, or enrol again",
     "picture_damaged": "a picture is damaged or from a later release; restore a backup, or enrol "
     "again with --replace",
     "no_code": "a picture no longer gives a code; enrol again with --replace",
@@ -26,14 +26,17 @@ _FLAWS: dict[Flaw, str] = {
 
 
 def records(store: Store) -> str:
-    flaws: dict[str, set[Flaw]] = {user: {"entry_damaged"} for user in store.orphans()}
+    flaws: dict[str, set[Flaw]] = {}
     for entry in store.entries():
         if not entry.removed:
             from fvdevice.store.fingers import flaws_of  # Numba is slow to import
 
             flaws[entry.user] = flaws_of(store.read(entry.user))
     if lines := [f"{user}: {_FLAWS[flaw]}." for user, own in flaws.items() for flaw in sorted(own)]:
-        raise Refused("bad_records", f"These people may be kept out. {' '.join(lines)}")
+        raise Refused(
+            "bad_records",
+            f"Flaws may keep these people out. {' '.join(lines)}",
+        )
     return "Everyone's codes and pictures can be used."
 
 

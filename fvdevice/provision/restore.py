@@ -15,16 +15,16 @@ from fvdevice.config import Config
 from fvdevice.errors import Problem, Refused
 from fvdevice.people.conflicts import Conflict
 from fvdevice.people.draft import Action, Draft
-from fvdevice.people.merging import Fate, restoring
+from fvdevice.people.merging import Fate, restoring, suspended
 from fvdevice.people.records import Entry, Record
 from fvdevice.site.directory import Directory
 from fvdevice.store.audit import readable, with_device
 from fvdevice.store.backup_file import BackupReader, Events, Heading, People, newer
 from fvdevice.store.census import StoreCensus
-from fvdevice.store.clock import local_time, save_timeline
+from fvdevice.store.clock import local_time, read_clock, save_timeline
 from fvdevice.store.database import BREATH_S
 from fvdevice.store.encoding import unpack_record
-from fvdevice.store.membership import load_membership
+from fvdevice.store.membership import has_lost_membership, load_membership, membership_mark
 from fvdevice.store.migration import up_to_date
 from fvdevice.store.store import Store
 
@@ -63,14 +63,9 @@ def restore(
         saved = {record.entry.user: record.entry for batch in _people(reader) for record in batch}
         opener = Store.open if config.store_path.exists() else Store.create
         with opener(config.store_path, config.secret("store.key")) as store:
-            if heading.site and not (load_membership(store) or without_site):
-                raise Refused(
-                    "site_backup",
-                    f"This backup comes from a member of {heading.site}, which may have removed "
-                    "people since. Run `fvdevice site join` first, or if that site is gone for "
-                    "good, add --without-site.",
-                )
-            save_timeline(store, lambda timeline: timeline.after(heading.latest_s))
+            _settle_site(store, heading, without_site)
+            if not all(store.entry(user).includes(entry) for user, entry in saved.items()):
+                save_timeline(store, lambda timeline: timeline.after(heading.latest_s))
             why = f"from the backup of {heading.device}, {local_time(heading.made_at)}"
             store.record("restore", actor, why=why, file=str(path.absolute()))
             census, report = StoreCensus(store, saved.values()), Restored(heading)
@@ -83,7 +78,23 @@ def restore(
                         time.sleep(BREATH_S)
                 except Problem as problem:
                     report.stopped_by = problem
+            report.notes += filter(None, [read_clock(store).complaint])
             return report
+
+
+def _settle_site(store: Store, heading: Heading, without_site: bool) -> None:
+    if load_membership(store):
+        return
+    if without_site:
+        membership_mark(store).unlink(missing_ok=True)
+    elif heading.site or has_lost_membership(store):
+        whose = "This backup comes from" if heading.site else "This unit was"
+        raise Refused(
+            "site_backup",
+            f"{whose} a member of {heading.site or 'a site'}, which may have removed people "
+            "since. Run `fvdevice site join` first, or if that site is gone for good, add "
+            "--without-site.",
+        )
 
 
 def _people(reader: BackupReader) -> Iterator[list[Record]]:
@@ -107,7 +118,9 @@ class _Merger:
 
     def steps(self, reader: BackupReader) -> Iterator[None]:
         """Yields before each transaction."""
-        revoked, waiting = self.store.revocations.read(), []
+        if (revoked := self.store.revocations.read()) is None:
+            self.report.notes.append(f"{self.store.revocations.path} is damaged, and was no help.")
+        revoked, waiting = revoked or {}, []
         for batch in _people(reader):
             yield
             records = {record.entry.user: up_to_date(record) for record in batch}
@@ -147,6 +160,8 @@ class _Merger:
             conflicts.extend(draft.add(*chosen))
             for conflict in conflicts:
                 del fates[conflict.user]
+            for conflict in conflicts:
+                self._bar_twin(conflict, draft)
             draft.actions += (Action(_KINDS[f], user) for user, f in fates.items() if f in _KINDS)
 
         self.report.notes += self.directory.write(edit, self.actor, self.why).notes
@@ -154,6 +169,15 @@ class _Merger:
             self.report.users[fate].append(user)
         self.report.unconfirmed += [user for user in strangers if fates.get(user) == "restored"]
         return conflicts
+
+    def _bar_twin(self, conflict: Conflict, draft: Draft) -> None:
+        """Leaving out the id that is barred must not let its finger open under the other."""
+        left_out, twin = self.saved[conflict.user].person, draft.entry(conflict.other)
+        barred = left_out and (left_out.last_day or not left_out.enabled)
+        if barred and conflict.finger and twin == self.saved.get(conflict.other):
+            draft.add(suspended(draft.record(twin.user)))
+            draft.actions.append(Action("update", twin.user, {"enabled": False}))
+            draft.notes.append(f"{twin.user} is disabled, as {conflict.user} may be barred.")
 
     def _mend(self, records: Collection[Record]) -> None:
         """Puts back the samples of a finger that is the same here, but has a flaw."""

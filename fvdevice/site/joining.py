@@ -22,7 +22,7 @@ from fvdevice.store.audit import new_event
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.clock import save_timeline
 from fvdevice.store.duplicates import find_duplicates
-from fvdevice.store.membership import Address, Membership, load_membership
+from fvdevice.store.membership import Address, Membership, load_membership, mark_membership
 from fvdevice.store.memory import AUDIT_COLLECTED, SITE, SITE_AGE
 from fvdevice.store.migration import up_to_date
 from fvdevice.store.moments import now
@@ -117,6 +117,7 @@ def join(
                 joined = _outcome(view, held, given_up)
                 _become_member(store, tables, membership, actor, revision, given_up)
                 repair(store, tables, None, comparison)
+            mark_membership(store)
             while follower.step():
                 progress(follower.replica.backlog)
             ages[-1].save(store)

@@ -8,7 +8,14 @@ from fvdevice.errors import BadInput, Unavailable
 from fvdevice.site.follower import Follower
 from fvdevice.site.staleness import load_age
 from fvdevice.store.audit import Event, Filter
-from fvdevice.store.membership import Address, Membership, load_membership
+from fvdevice.store.membership import (
+    LOST_MEMBERSHIP,
+    Address,
+    Membership,
+    has_lost_membership,
+    load_membership,
+    membership_mark,
+)
 from fvdevice.store.memory import AUDIT_COLLECTED, SITE, SITE_AGE
 from fvdevice.store.moments import now
 from fvdevice.store.store import Store
@@ -26,6 +33,8 @@ class Status:
 def status(store: Store, config: Config) -> Status | None:
     """Asks the database, and takes in what is urgent, as the service would."""
     membership = load_membership(store)
+    if has_lost_membership(store):
+        raise Unavailable("site_stale", LOST_MEMBERSHIP)
     if membership is None:
         return None
     ages, units, problem = [load_age(store)], [], None
@@ -43,6 +52,10 @@ def status(store: Store, config: Config) -> Status | None:
 
 def leave(store: Store, config: Config, actor: str) -> int:
     """Works with the database down too. Returns how many audit records the site has not had."""
+    if has_lost_membership(store):
+        store.record("site_leave", actor)
+        membership_mark(store).unlink()
+        return 0
     membership = _membership(store)
     store.record("site_leave", actor, site=str(membership.address))
     with Follower(store, config, membership) as follower:
@@ -57,6 +70,7 @@ def leave(store: Store, config: Config, actor: str) -> int:
     with store.transaction() as transaction:
         transaction.memory.forget(SITE, SITE_AGE, AUDIT_COLLECTED)
         transaction.deleted = True
+        membership_mark(store).unlink(missing_ok=True)
     return waiting
 
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from fvdevice.people.merging import restricted, suspended
+from fvdevice.people.merging import merged, suspended
 from fvdevice.people.records import Entry, Record
 from fvdevice.site.comparison import Comparison
 from fvdevice.site.tables import Head, Tables, View, digest
@@ -59,7 +59,7 @@ def _settle(
     brought, settled = lacking(view, held), {}
     for ours in brought:
         if not ours.includes(theirs := view.entry(ours.user)):
-            settled[ours.user] = suspended(restricted(store.read(ours.user), theirs))
+            settled[ours.user] = suspended(merged(store.read(ours.user), theirs))
     for conflict in comparison.conflicts(view, held, brought):
         ours_too = settled.get(conflict.other) or store.read(conflict.other)
         settled[conflict.other] = suspended(ours_too, [conflict])

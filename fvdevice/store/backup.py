@@ -48,7 +48,6 @@ def _parts(store: Store, config: Config, saved: Saved) -> Iterator[Part]:
     site = membership.address if (membership := load_membership(store)) else None
     latest_s = read_clock(store).timeline.latest_s
     yield Heading(time.time(), config.device, str(site) if site else None, latest_s)
-    saved.damaged += store.orphans()
     for batch in batches(store.entries()):
         records = [store.read(entry.user) for entry in batch]
         for record in records:

@@ -1,6 +1,5 @@
 """Everyone's fingers in a gallery that follows the store, and what is wrong with any of them."""
 
-import logging
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -19,8 +18,6 @@ from fvdevice.vein.gallery import Gallery
 
 _LOOK_CLOSER = 0.1  # below the bar: another pair of the two fingers' samples may still reach it
 _SAVE_PATIENCE_S = 0.05
-
-log = logging.getLogger(__name__)
 
 
 class Fingers:
@@ -79,7 +76,7 @@ class Fingers:
         """
         with self.lock:
             self.refresh()
-            templates = list(stored.templates_of([code for code, _ in samples]).values())
+            templates = list(stored.usable_templates(samples).values())
             near = {
                 (found.user, found.finger): None
                 for template in (templates[: 1 if known else None] if self.gallery.samples else ())
@@ -100,7 +97,7 @@ class Fingers:
         record = self._store.read(user)
         flaws = flaws_of(record)
         with self.lock:
-            if record.entry.version == self.version(user):
+            if record.entry.version in (self.version(user), b""):
                 self._note(user, flaws)
 
     def _bar(self) -> float:
@@ -120,19 +117,19 @@ class Fingers:
         self._usable.pop(user, None)
         self._versions[user] = entry.version
         for finger, own in () if entry.version in self._left_out else codes.items():
-            if templates := stored.templates_of(own):
-                self.gallery.add(user, finger, templates.values())
-            if len(templates) < len(own):
-                self._usable.setdefault(user, {})[finger] = list(templates)
+            if len(templates := stored.templates_of(own)) < len(own):
                 flaws |= stored.code_flaws(own)
+                pictures = self._store.pictures(user, finger)
+                templates = stored.usable_templates(list(zip(own, pictures, strict=False)))
+                self._usable.setdefault(user, {})[finger] = list(templates)
+            if templates:
+                self.gallery.add(user, finger, templates.values())
         if "picture_damaged" in self.flaws.get(user, ()):
             self.inspect(user)
         else:
             self._note(user, flaws)
 
     def _note(self, user: str, flaws: set[Flaw]) -> None:
-        if flaws - self.flaws.get(user, set()):
-            log.warning("A person's record has a flaw (%s). See `fvdevice doctor`.", min(flaws))
         if flaws:
             self.flaws[user] = flaws
         else:

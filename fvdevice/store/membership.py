@@ -1,9 +1,18 @@
 """What a unit remembers of the site that it has joined. The store keeps it sealed."""
 
+import os
+from pathlib import Path
+
 from msgspec import Struct, msgpack
 
+from fvdevice.durable import open_private
 from fvdevice.store.memory import SITE
 from fvdevice.store.store import Store
+
+LOST_MEMBERSHIP = (
+    "This unit belongs to a site, but its store has lost that and hears of no removals. Run "
+    "`fvdevice site join` again, or `fvdevice site leave` if it is to stand alone."
+)
 
 
 class Address(Struct, frozen=True):
@@ -31,3 +40,19 @@ class Membership(Struct, frozen=True):
 def load_membership(store: Store) -> Membership | None:
     saved = store.recall(SITE)
     return None if saved is None else msgpack.decode(saved, type=Membership)
+
+
+def membership_mark(store: Store) -> Path:
+    """An empty file that outlives the store, so that no member forgets its site unawares."""
+    return store.folder / "site-member"
+
+
+def mark_membership(store: Store) -> None:
+    if not membership_mark(store).exists() and store.recall(SITE):
+        with store.transaction() as transaction:  # or the unit might be leaving just now
+            if transaction.memory.recall(SITE):
+                os.close(open_private(membership_mark(store)))
+
+
+def has_lost_membership(store: Store) -> bool:
+    return membership_mark(store).exists() and not store.recall(SITE)

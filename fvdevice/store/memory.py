@@ -3,11 +3,12 @@
 import sqlite3
 from dataclasses import dataclass
 
-from fvdevice.store.sealing import Sealer
+from fvdevice.store.sealing import BrokenSeal, Sealer
 
 AUDIT_COLLECTED = "audit_collected"  # the id of the last audit record that the site has
 COMPARED = "compared"  # the revision up to which no finger is under two ids
 FAILURES = "failures"  # the lockout's count
+KEY_CHECK = "key"
 RETENTION = "retention"  # the days for which audit records are kept
 SITE = "site"  # the membership
 SITE_AGE = "site_age"
@@ -22,7 +23,12 @@ class Memory:
     def recall(self, name: str) -> bytes | None:
         query = "SELECT sealed FROM memory WHERE name = ?"
         row = self.connection.execute(query, [name]).fetchone()
-        return self.sealer.open(row[0], bytes, "value", name) if row else None
+        try:
+            return self.sealer.open(row[0], bytes, "value", name) if row else None
+        except BrokenSeal:
+            if name in (KEY_CHECK, SITE):
+                raise
+            return None  # without any of the others, the unit errs safely and learns it anew
 
     def remember(self, name: str, value: bytes) -> None:
         sealed = self.sealer.seal(value, "value", name)

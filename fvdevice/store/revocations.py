@@ -1,11 +1,12 @@
 """The limits that were last set on each person, in a file beside the store.
 
-If the store is lost, this keeps an older backup from undoing a removal or a disabling.
+If the store is lost, this keeps an older backup from undoing a removal or a disabling. While the
+store is there, all of it can be written anew from that.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,10 @@ from pathlib import Path
 from msgspec import Raw
 
 from fvdevice.durable import open_private
+from fvdevice.people.merging import revocation
 from fvdevice.people.records import Entry
 from fvdevice.store.encoding import pack_entry, unpack_entry
-from fvdevice.store.faults import fault_of
+from fvdevice.store.faults import StoreFault, fault_of
 from fvdevice.store.sealing import BrokenSeal, Sealer
 
 _TABLE = """
@@ -30,31 +32,62 @@ class Revocations:
     path: Path
     sealer: Sealer
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        rows = [(e.user, self.sealer.seal(pack_entry(e), "revocation", e.user)) for e in entries]
-        with self._connection() as connection, connection:
-            connection.executescript(_TABLE)
-            connection.executemany("REPLACE INTO revocations VALUES (?, ?)", rows)
+    def note(self, entries: Iterable[Entry]) -> None:
+        """Keeps those that are news."""
+        if any(revoked := [revocation(entry) for entry in entries]):
+            with self._transaction() as connection:
+                for entry in filter(None, revoked):
+                    self._put(connection, entry)
 
-    def read(self) -> dict[str, Entry]:
-        """Whatever can be read. It is a second line of defence, and must not hinder a recovery."""
-        entries = {}
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._uri, uri=True)) as connection:
-            for user, sealed in connection.execute("SELECT user_id, sealed FROM revocations"):
-                with suppress(BrokenSeal):
-                    entries[user] = unpack_entry(self.sealer.open(sealed, Raw, "revocation", user))
-        return entries
+    def complete(self, everyone: Iterable[Entry]) -> None:
+        """Notes everyone, in a new file if this one is damaged."""
+        if self.read() is None:
+            self.path.unlink()
+        self.note(everyone)
+        with self._transaction() as connection:
+            connection.execute("PRAGMA user_version = 1")
 
-    @property
-    def _uri(self) -> str:
-        return f"{self.path.absolute().as_uri()}?mode=rw"
+    def is_complete(self) -> bool:
+        """False once the file has been lost or spoilt, even if a writer has begun another."""
+        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+            return bool(connection.execute("PRAGMA user_version").fetchone()[0])
+        return False
+
+    def read(self) -> dict[str, Entry] | None:
+        """None if the file is damaged. It is a second line of defence, and hinders no recovery."""
+        if not (self.path.exists() and self.path.stat().st_size):
+            return {}
+        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+            rows = connection.execute("SELECT user_id, sealed FROM revocations").fetchall()
+            return {user: entry for user, sealed in rows if (entry := self._open(user, sealed))}
+        return None
+
+    def _put(self, connection: sqlite3.Connection, entry: Entry) -> None:
+        query = "SELECT user_id, sealed FROM revocations WHERE user_id = ?"
+        row = connection.execute(query, [entry.user]).fetchone()
+        if not (row and (kept := self._open(*row)) and kept.includes(entry)):
+            sealed = self.sealer.seal(pack_entry(entry), "revocation", entry.user)
+            connection.execute("REPLACE INTO revocations VALUES (?, ?)", [entry.user, sealed])
+
+    def _open(self, user: str, sealed: bytes) -> Entry | None:
+        try:
+            return unpack_entry(self.sealer.open(sealed, Raw, "revocation", user))
+        except BrokenSeal:
+            return None
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             if not self.path.exists():
                 os.close(open_private(self.path))
-            with closing(sqlite3.connect(self._uri, uri=True)) as connection:
+            with closing(self._connect()) as connection, connection:
+                connection.executescript(f"{_TABLE} BEGIN IMMEDIATE;")
                 yield connection
         except (sqlite3.Error, OSError) as error:
-            raise fault_of(error, self.path) from error
+            if (fault := fault_of(error, self.path)).reason == "store_damaged":
+                fault = StoreFault(fault.reason, f"{self.path} is damaged. The service mends it.")
+            raise fault from error
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        return sqlite3.connect(uri, uri=True, isolation_level=None)

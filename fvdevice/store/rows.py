@@ -29,7 +29,10 @@ class Rows:
     def entry(self, connection: sqlite3.Connection, user: str) -> Entry:
         """A stranger's entry is empty, and every other supersedes it."""
         row = connection.execute("SELECT sealed FROM people WHERE user_id = ?", [user]).fetchone()
-        return self.open_entry(user, row[0]) if row else Entry(user)
+        if row:
+            return self.open_entry(user, row[0])
+        has_codes = connection.execute("SELECT 1 FROM codes WHERE user_id = ?", [user]).fetchone()
+        return DamagedEntry(user) if has_codes else Entry(user)
 
     def codes(self, connection: sqlite3.Connection, entry: Entry) -> tuple[int, Codes]:
         """The code version, which is 0 if the row is lost, and the codes."""

@@ -1,11 +1,13 @@
 """The store's tables, and making, recognising and upgrading its file. See docs/store.md."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from msgspec import msgpack
 
@@ -14,11 +16,14 @@ from fvdevice.errors import BadInput
 from fvdevice.people.clock import Moment, Timeline
 from fvdevice.store.database import Database
 from fvdevice.store.faults import StoreFault, damaged, fault_of
-from fvdevice.store.memory import TIMELINE, Memory
+from fvdevice.store.memory import KEY_CHECK, TIMELINE, Memory
 from fvdevice.store.moments import now
 from fvdevice.store.sealing import BrokenSeal, Sealer, read_key
 
 APPLICATION_ID = int.from_bytes(b"fvdb")
+
+# No seal covers a revision. A row with a damaged one would be hidden from the gallery.
+_MISNUMBERED = "revision IS NULL OR revision < 1 OR revision > 1 << 48"
 
 # When SQLite rebalances a table it leaves stray copies of rows, which secure_delete never finds.
 # A page of padding pushes each sealed value onto overflow pages, and those are never copied.
@@ -48,12 +53,23 @@ _TABLES = f"""
 
 
 def _to_format_2(connection: sqlite3.Connection, memory: Memory, path: Path) -> None:
-    """The latest day that the unit has seen becomes a timeline."""
+    """The latest day seen becomes a timeline, and people learn which fingers they have lost."""
     day = memory.recall("latest_day")
     latest_s = datetime.fromisoformat(day.decode()).timestamp() if day else 0.0
     # The clock may be wrong just now, so start from when the store was last in use.
     memory.remember(TIMELINE, msgpack.encode(Timeline(_last_use(path), latest_s)))
     memory.forget("latest_day")
+    removals = """SELECT user_id, sealed, json_group_array(DISTINCT detail ->> 'finger')
+        FROM audit JOIN people USING (user_id)
+        WHERE kind = 'remove' AND iif(json_valid(detail), detail ->> 'finger', NULL) NOT NULL
+        GROUP BY user_id"""
+    for user, sealed, fingers in connection.execute(removals).fetchall():
+        with suppress(BrokenSeal):
+            entry = memory.sealer.open(sealed, dict[str, Any], "entry", user)
+            if person := entry["person"]:
+                person["removed_fingers"] = sorted({*json.loads(fingers)} - {*person["fingers"]})
+                values = memory.sealer.seal(entry, "entry", user), user
+                connection.execute("UPDATE people SET sealed = ? WHERE user_id = ?", values)
 
 
 def _last_use(path: Path) -> Moment:
@@ -92,7 +108,7 @@ def create_file(path: Path, sealer: Sealer) -> None:
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
             connection.executescript(_TABLES)
             memory = Memory(connection, sealer)
-            memory.remember("key", b"")
+            memory.remember(KEY_CHECK, b"")
             _upgrade(connection, memory, draft)
             memory.remember(TIMELINE, msgpack.encode(Timeline.begin(now())))
             connection.commit()
@@ -113,7 +129,7 @@ def check_and_upgrade(database: Database, sealer: Sealer) -> None:
             message = f"The store has format {version}, and this release reads {FORMAT}."
             raise StoreFault("store_newer", f"{message} Upgrade fvdevice.")
         try:
-            if version < 1 or Memory(connection, sealer).recall("key") is None:
+            if version < 1 or Memory(connection, sealer).recall(KEY_CHECK) is None:
                 raise damaged("its first rows are gone")
         except BrokenSeal:
             raise StoreFault(
@@ -121,9 +137,15 @@ def check_and_upgrade(database: Database, sealer: Sealer) -> None:
                 "store.key is not this store's key. Put the right one back, or move the store "
                 "aside and run `fvdevice restore BACKUP`.",
             ) from None
-    if version < FORMAT:
+        misnumbered = connection.execute(f"SELECT 1 FROM people WHERE {_MISNUMBERED}").fetchone()
+    if version < FORMAT or misnumbered:
         with database.transaction() as connection:
             _upgrade(connection, Memory(connection, sealer), database.path)
+            sound = f"SELECT coalesce(max(revision), 0) FROM people WHERE NOT ({_MISNUMBERED})"
+            (last,) = connection.execute(sound).fetchone()
+            connection.execute(
+                f"UPDATE people SET revision = ? + rowid WHERE {_MISNUMBERED}", [last]
+            )
 
 
 def _upgrade(connection: sqlite3.Connection, memory: Memory, path: Path) -> None:

@@ -1,6 +1,5 @@
 """A unit's own store: people, their fingers, the audit log and a few remembered values."""
 
-import logging
 import shutil
 import sqlite3
 import tempfile
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from fvdevice.config import Config
-from fvdevice.people.merging import revocation
 from fvdevice.people.records import Entry, Person, Record
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
@@ -26,8 +24,11 @@ from fvdevice.store.sealing import Sealer, create_key
 
 _PAGE = 200
 _SCRUB_PATIENCE_S = 2.0
-
-log = logging.getLogger(__name__)
+_CHANGED = "SELECT user_id, sealed FROM people WHERE revision > :since"
+_EVERYONE = """
+    SELECT user_id, sealed FROM people UNION ALL
+    SELECT user_id, NULL FROM codes WHERE user_id NOT IN (SELECT user_id FROM people)
+"""
 
 
 class Transaction:
@@ -35,8 +36,9 @@ class Transaction:
 
     def __init__(self, connection: sqlite3.Connection, sealer: Sealer) -> None:
         self.memory = Memory(connection, sealer)
-        self.wrote_people = self.deleted = False
-        self.revoked: list[Entry] = []
+        self.written: list[Entry] = []
+        self.deleted = False
+        self.notes: list[str] = []  # on what failed after the commit
         self._connection = connection
         self._rows = Rows(sealer)
 
@@ -45,10 +47,8 @@ class Transaction:
 
     def put(self, record: Record) -> None:
         """Only for a record that has been through a `Draft`, here or at the site."""
-        if revoked := revocation(record.entry):
-            self.revoked.append(revoked)
         self.deleted |= self._rows.write(self._connection, record)
-        self.wrote_people = True
+        self.written.append(record.entry)
 
     def audit(self, events: Iterable[Event]) -> None:
         audit.insert(self._connection, events)
@@ -136,12 +136,6 @@ class Store:
         for (name,) in names:
             self.recall(name)
 
-    def orphans(self) -> list[str]:
-        """The users who have codes, and whose entry is gone."""
-        query = "SELECT user_id FROM codes EXCEPT SELECT user_id FROM people"
-        with self._database.connection() as connection:
-            return [user for (user,) in connection.execute(query)]
-
     def people(self) -> list[Person]:
         """Everyone, in order of id."""
         return [entry.person for entry in self.entries() if entry.person]
@@ -156,9 +150,8 @@ class Store:
 
     def entries(self, since: int = 0) -> list[Entry]:
         """Everyone, and everyone who was removed; or those changed after a revision."""
-        query = "SELECT user_id, sealed FROM people WHERE revision > ?"
         with self._database.connection() as connection:
-            rows = connection.execute(query, [since]).fetchall()
+            rows = connection.execute(_CHANGED if since else _EVERYONE, {"since": since}).fetchall()
         return sorted((self._rows.open_entry(*row) for row in rows), key=attrgetter("user"))
 
     def entry(self, user: str) -> Entry:
@@ -187,8 +180,12 @@ class Store:
             since = rows[-1][0]
 
     @property
+    def folder(self) -> Path:
+        return self._database.path.parent
+
+    @property
     def revocations(self) -> Revocations:
-        return Revocations(self._database.path.with_name("revocations.db"), self._sealer)
+        return Revocations(self.folder / "revocations.db", self._sealer)
 
     @contextmanager
     def transaction(self, patience_s: float = PATIENCE_S) -> Iterator[Transaction]:
@@ -196,14 +193,16 @@ class Store:
             yield (transaction := Transaction(connection, self._sealer))
         # The change is durable now, and whatever fails from here on must not say otherwise.
         try:
-            if transaction.revoked:
-                self.revocations.add(transaction.revoked)
+            self.revocations.note(transaction.written)
         except StoreFault as fault:
-            log.warning("If the store is lost, a backup could undo this change: %s", fault)
+            transaction.notes.append(
+                f"Until the service can note this change in revocations.db, a backup could undo it "
+                f"if the store were lost. {fault}"
+            )
         with suppress(StoreFault):  # the next write will meet the same fault
             if transaction.deleted:
                 self.scrub(deleted=True)
-            elif transaction.wrote_people:
+            elif transaction.written:
                 self._database.checkpoint()
 
     def copy(self, records: Sequence[Record], events: Sequence[Event] = ()) -> None:

@@ -20,16 +20,20 @@ class Version:
     """One state of an id, with all that came before it. `facts` is None after a removal."""
 
     facts: Facts | None
-    before: frozenset
+    label: object
+    before: frozenset  # of labels
 
     @classmethod
     def after(cls, facts, *parents):
         known = [parent for parent in parents if parent]
-        return cls(facts, frozenset(known).union(*(parent.before for parent in known)))
+        return cls(facts, object(), frozenset().union(*(p.before | {p.label} for p in known)))
+
+    def with_facts(self, facts):
+        return replace(self, facts=facts)
 
     def follows(self, other):
         """Whether it is that version or a later one. Everything follows no version at all."""
-        return other is None or other is self or other in self.before
+        return other is None or other.label is self.label or other.label in self.before
 
 
 def no_wider(new, old):

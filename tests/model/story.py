@@ -30,8 +30,7 @@ class Unit:
         bench.store.close()
         self.config, self.clocks = bench.config, CONTEXT.Array("d", 2, lock=False)
         self.versions = {}  # what it holds for each id
-        self.sure = {}  # likewise, but only what was not cut short by a kill
-        self.lost = {}  # what it was sure of when its store was lost
+        self.lost = {}  # what it held when its store was lost
         self.member, self.error_s = False, 0
         self.knows_the_day = self.clock_trusted = True
         self.start()
@@ -75,7 +74,8 @@ class Story:
         self.url, self.key = postgres.url(postgres.new_database()), folder / "site.key"
         self.units = [Unit(folder / name) for name in ("front", "back")]
         self.known = {}  # the product's label for a version -> the model's version
-        self.site, self.backups, self.days, self.killed = {}, [], 0, False
+        self.limited = {}
+        self.site, self.backups, self.days = {}, [], 0
         founder = Unit(folder / "founder")  # so that the site is there whoever joins first
         assert founder.ask("join", self.url, self.key, False)[0] == "done"
         founder.stop()
@@ -89,7 +89,6 @@ class Story:
         moves |= {self.set_clock: 8, self.pass_time: 6, self.lose_store: 2, self.reboot: 3}
         [move] = self.random.choices(list(moves), list(moves.values()))
         self.tally[move.__name__] += 1
-        self.killed = False
         move(self.random.choice(self.units))
         for unit in self.units:
             self.check_door(unit)
@@ -98,28 +97,31 @@ class Story:
         """One time in six, the unit is killed within about that many statements."""
         doomed = self.random.random() < 1 / 6
         ending, said = unit.ask(*words, kill_after=doomed and self.random.randint(1, statements))
-        self.killed |= ending == "killed"
         self.tally["kills"] += ending == "killed"
         return ending, said
 
     def look(self, unit, parents=lambda user: ()):
-        """Returns what the unit holds now. A version seen for the first time follows its parents."""
+        """Returns what the unit holds now. A version not seen before follows its parents."""
         ending, (unit.member, people) = unit.ask("look")
         assert ending == "done"
+        versions = {}
         for user, (label, facts) in people.items():
             facts = facts and Facts(*facts)
             if label not in self.known:
                 self.known[label] = Version.after(facts, unit.versions.get(user), *parents(user))
-            assert self.known[label].facts == facts
-        return {user: self.known[label] for user, (label, _) in people.items()}
+            versions[user] = version = self.known[label]
+            if facts != version.facts:  # a unit that lost its store still knows of later limits
+                assert no_wider(facts, version.facts) and facts and version.facts
+                versions[user] = self.limited.setdefault(
+                    (label, repr(facts)), version.with_facts(facts)
+                )
+        return versions
 
     def settle(self, unit, now):
         """Takes what was found to be right as the model's state, at the site's other member too."""
         for each in self.units:
             if each is unit or (unit.member and each.member):
                 assert each is unit or self.look(each) == now, "the members disagree"
-                if not (self.killed and each is unit):
-                    each.sure |= {u: v for u, v in now.items() if v is not each.versions.get(u)}
                 each.versions = now
         if unit.member:
             self.site = now
@@ -174,15 +176,16 @@ class Story:
 
     def restore(self, unit, backup=None):
         if not self.backups:
-            return None
+            return
         path, saved, misleading = backup or self.random.choice(self.backups)
         revive = [self.random.choice(USERS)] * (self.random.random() < 0.2)
         ending, said = self.ask(unit, "restore", path, revive, statements=150)
         assert ending != "refused", said
         unit.clock_trusted &= not misleading  # its clock may have been ahead
-        if not unit.config.store_path.exists():
-            return self.restore(unit, backup)
-        now = self.look(unit, lambda user: [saved.get(user), self.lost_since(unit, user, saved)])
+        if backup and ending == "killed":  # until it has run once, the unit has no store to look at
+            self.restore(unit, backup)
+            return
+        now = self.look(unit, lambda user: [saved.get(user)])
         assert unit.versions.keys() <= now.keys()
         for user, new in now.items():
             old, theirs, lost = unit.versions.get(user), saved.get(user), unit.lost.get(user)
@@ -201,13 +204,6 @@ class Story:
                     assert user in named or user in left_out, f"{user} was left out in silence"
             self.tally["left out by a restore"] += len(left_out)
         self.settle(unit, now)
-
-    @staticmethod
-    def lost_since(unit, user, saved):
-        lost = unit.lost.get(user)
-        return (
-            lost if lost and user not in unit.versions and lost.follows(saved.get(user)) else None
-        )
 
     def move(self, unit):
         """Joins the site, or now and then leaves it."""
@@ -242,8 +238,8 @@ class Story:
             return
         unit.stop()
         unit.config.store_path.unlink()
-        unit.lost |= {u: v if v is unit.sure.get(u) else None for u, v in unit.versions.items()}
-        unit.versions, unit.sure, unit.member = {}, {}, False
+        unit.lost |= unit.versions
+        unit.versions, unit.member = {}, False
         unit.knows_the_day = unit.error_s == 0  # a new store has only the backup's word for it
         unit.start()
         self.restore(unit, self.random.choice(self.backups))

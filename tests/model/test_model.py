@@ -1,4 +1,4 @@
-"""A short run of the model-based test. `python -m tests.model.story SEEDS STEPS` makes a long one."""
+"""A short run of the model-based test. `python -m tests.model.story` makes a long one."""
 
 import pytest
 

@@ -52,7 +52,8 @@ class Worker:
         self.directory = directory.Directory(self.store, config, census).__enter__()
         self.identifier = Identifier(self.store, census, config.matching.risk)
         self.admin = PeopleAdmin(self.store, census, self.directory, self.identifier)
-        parts = self.identifier, Housekeeping(self.store, census.fingers, config.audit)
+        self.housekeeping = Housekeeping(self.store, census.fingers, config.audit)
+        parts = self.identifier, self.housekeeping
         self.health = HealthMonitor(
             config, self.store, self.directory, *parts, Metrics(config.metrics)
         )
@@ -141,6 +142,7 @@ class Worker:
             while follower and follower.step():
                 pass
         assert self.health.people_fault() is None
+        self.housekeeping._note_revocations()
         people = {}
         for entry in self.store.entries():
             person, samples = entry.person, self.store.read(entry.user).samples

@@ -92,6 +92,7 @@ def test_a_starting_scanner_waits_for_a_slow_site_before_its_first_scan(doors, p
             wait_for(is_waiting)
             time.sleep(1.5)
         assert starting.result()["fingers"] == a.status()["fingers"]
+    wait_for(lambda: b.status()["ready"])
     assert b.who(4) == "unknown_finger"
 
 

@@ -8,6 +8,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -96,6 +97,7 @@ DAMAGE = {
         "picture_damaged",
     ),
     "flipped entry": (flip("people"), "entry_damaged"),
+    "lost entry": (lambda c: sql(c, "DELETE FROM people WHERE user_id = 'al'"), "entry_damaged"),
     "moved entry": (move("people"), "entry_damaged"),
 }
 
@@ -126,11 +128,8 @@ def test_a_bad_record_is_named_costs_one_person_and_is_mended_by_a_backup(unit, 
     damage(unit.config)
     assert "al: " in unit.doctor()["people"]["message"]
     unit.start()
-    assert [unit.present(seed)["outcome"] for seed in (1, 2, 3)] == [
-        "no_match",
-        "match",
-        "no_match",
-    ]
+    own = "match" if flaw == "code_damaged" else "no_match"
+    assert [unit.present(seed)["outcome"] for seed in (1, 2, 3)] == [own, "match", "no_match"]
     assert {user: p["flaws"] for user, p in unit.people().items()} == {"al": [flaw], "bo": []}
     assert "bad_records" in unit.status()["warnings"] and "Recovered" not in unit.log()
     unit.enrol("cy", 3)
@@ -153,9 +152,37 @@ def test_a_person_with_a_bad_record_can_be_disabled_enrolled_again_and_removed(u
     assert (list(unit.people()), unit.who(1)) == (["bo"], "unknown_finger")
 
 
-def test_an_entry_that_is_gone_is_named(unit):
-    sql(unit.config, "DELETE FROM people WHERE user_id = 'al'")
-    assert "al: " in unit.doctor()["people"]["message"]
+def test_a_damaged_code_does_not_free_its_finger_for_another_id(unit):
+    flip("codes")(unit.config)
+    unit.start()
+    with pytest.raises(Refused, match="already enrolled"):
+        unit.enrol("other", 1)
+
+
+@pytest.mark.parametrize("revision", [None, -7, 2**63 - 1])
+def test_a_damaged_revision_or_remembered_value_costs_nobody(unit, revision):
+    sql(unit.config, "UPDATE people SET revision = ? WHERE user_id = 'al'", revision)
+    sql(unit.config, "UPDATE memory SET sealed = randomblob(40) WHERE name != 'key'")
+    unit.start()
+    unit.admin.request(UpdateUser("bo", enabled=False))
+    assert (unit.who(1), unit.who(2)) == ("al", "disabled")
+
+
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda path: path.write_bytes(b"noise" * 2000)])
+def test_the_service_writes_lost_revocations_anew(unit, mishap):
+    unit.start()
+    unit.admin.request(UpdateUser("al", enabled=False))
+    with Store.of(unit.config) as store:
+        mishap(store.revocations.path)
+        unit.admin.request(UpdateUser("bo", enabled=False))
+        wait_for(lambda: sorted(store.revocations.read() or ()) == ["al", "bo"])
+
+
+def test_a_store_from_before_the_site_was_joined_keeps_the_door_shut(unit):
+    (unit.config.state_dir / "site-member").touch()
+    assert "site join" in wait_for(lambda: unit.start(ready=False)["message"])
+    assert unit.cli("site", "leave").status == 0
+    wait_for(lambda: unit.status()["ready"])
 
 
 PLACES = {

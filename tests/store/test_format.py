@@ -66,6 +66,17 @@ def test_a_released_store_is_upgraded_and_serves_everyone(tmp_path):
         put_store("a681098", unit.config)
         assert unit.start()["warnings"] == ["not_calibrated"]
         assert_serves_everyone(unit)
+        with Store.of(unit.config) as store:
+            wait_for(lambda: {"bob", "carol", "dave"} <= store.revocations.read().keys())
+
+
+def test_the_upgrade_learns_from_the_audit_log_which_fingers_were_removed(bench):
+    bench.store.close()
+    put_store("a681098", bench.config)
+    for finger in ('{"finger": "left-thumb"}', '{"finger": "left-ring"}', "{damaged"):
+        bench.sql("INSERT INTO audit VALUES (NULL, ?1, 0, 'remove', '', 'alice', '', ?1)", finger)
+    assert bench.store.person("alice").removed_fingers == ("left-thumb",)
+    assert bench.store.read("alice").whole
 
 
 def test_a_released_backup_serves_everyone(tmp_path):

@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 
 from fvdevice.daemon.identifier import Identifier
-from fvdevice.errors import Refused
+from fvdevice.errors import Refused, Unavailable
 from fvdevice.people.admission import Denied
 from fvdevice.people.changes import Remove, Update
 from fvdevice.provision.restore import restore
@@ -253,3 +253,39 @@ def test_a_replacement_unit_names_everyone_whom_it_cannot_check(bench, benches):
     assert said["restored_users"] == said["unconfirmed"] == ["al", "bo"]
     assert "cannot tell whether they were removed" in said["notes"][0] and "al, bo" in ran.err
     assert os.fspath(file) in spare.events(kind="restore")[0].detail
+
+
+@pytest.mark.parametrize("first", ["restore", "an earlier copy"])
+def test_after_a_loss_the_latest_backup_still_brings_everything(bench, first):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    monday = save(bench, "monday")
+    bench.store.close()
+    earlier, expected = bench.paths[0].read_bytes(), bar_everyone_but_e(bench)
+    bench.do(finger("c", 8, "left-ring", duress=True), Update("c", card=12))
+    friday, people = save(bench, "friday"), bench.store.people()
+    bench.store.close()
+    bench.paths[0].unlink()
+    load(bench, monday) if first == "restore" else bench.paths[0].write_bytes(earlier)
+    assert [who(bench, seed) for seed in range(1, 6)] == expected
+    assert load(bench, friday).users["restored"] == ["b", "c", "d", "e"]
+    assert bench.store.people() == people
+
+
+def test_leaving_out_a_barred_duplicate_does_not_admit_the_other(old, benches):
+    old.do(Update("ally", enabled=False, card=None))
+    assert "alice is disabled" in load(spare := benches("spare"), save(old)).notes[0]
+    assert who(spare, 1) == "disabled"
+
+
+def test_a_member_that_loses_its_store_does_not_forget_its_site(site, bench):
+    bench.do(enrol("al"))
+    file = save(bench)
+    site.join(bench)
+    bench.store.close()
+    bench.paths[0].unlink()
+    with pytest.raises(Refused, match="was a member"):
+        load(bench, file)
+    with pytest.raises(Unavailable, match="site join"):
+        bench.do(enrol("bo"))
+    site.join(bench)
+    assert (load(bench, file).users["unchanged"], bench.users()) == (["al"], ["al"])
