@@ -1,24 +1,30 @@
 from collections import Counter
+from itertools import product
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated
 from fvdevice.access.lockout import FORGET_AFTER_S, Lockout
-from fvdevice.access.machine import MAX_ATTEMPT_S, step
+from fvdevice.access.machine import step
 from fvdevice.access.prompt import prompt
 from fvdevice.access.state import (
     Abort,
     Announce,
+    Answer,
+    Attempt,
     Commit,
     Enrolling,
     JobEnded,
     Judge,
     Judged,
+    Maintain,
     Maintaining,
     PeopleFault,
     Scan,
     State,
+    Tell,
     Tick,
     Verifying,
 )
@@ -30,11 +36,13 @@ from fvdevice.vein.sample import Poor, take_sample
 SAMPLE = take_sample(synthetic_finger(0))
 ALICE = Admitted("alice", "right-index", "Alice")
 STRANGER = Denied("unknown_finger")
+CAMERA_GONE, STORE_FULL = HardwareDown("camera_missing", ""), PeopleFault("store_full")
+VERIFY, ENROL, MAINTAIN = Verifying(1, "alice", "r"), Enrolling(1, "bob"), Maintaining(1)
 
 
 class Machine:
     def __init__(self):
-        self.state, self.now, self.placement = State(Lockout(LockoutConfig())), 0.0, 0
+        self.state, self.now, self.placement = State(Lockout(LockoutConfig())), 100.0, 0
         self.feed(HardwareUp("1", "1"), Position(False, False))
 
     def feed(self, *events):
@@ -55,12 +63,28 @@ class Machine:
     def attempt(self, finding):
         return outcomes(self.seat() + self.finish(finding))
 
+    def give_sample(self):
+        self.seat()
+        return self.feed(Judged(self.placement, SAMPLE))
+
+    def lock_out(self):
+        for _ in range(self.state.lockout.rules.free_failures):
+            self.attempt(STRANGER)
+
     def shows(self):
         return prompt(self.state, self.now)["show"]
 
 
 def outcomes(effects):
     return [effect.outcome for effect in effects if isinstance(effect, Announce)]
+
+
+def refusals(effects):
+    return [(e.number, e.problem.reason) for e in effects if isinstance(e, Abort)]
+
+
+def progress(taken, hint=None):
+    return Tell(1, {"taken": taken, "needed": 3, "hint": hint})
 
 
 def test_the_screen_follows_a_finger():
@@ -78,11 +102,212 @@ def test_the_screen_follows_a_finger():
     assert machine.shows() == "place"
 
 
+@pytest.mark.parametrize(
+    ("finding", "verdict", "answer"),
+    [
+        (ALICE, ("match", "recognised", ALICE), Answer("welcome", 101, name="Alice")),
+        (STRANGER, ("no_match", "unknown_finger", STRANGER), Answer("refused", 101)),
+        (Poor("change_pose"), ("retry", "change_pose"), Answer("try_again", 101, "change_pose")),
+    ],
+)
+def test_a_sample_is_judged_and_then_door_and_person_are_told(finding, verdict, answer):
+    machine, attempt = Machine(), Attempt(1, 100, None)
+    machine.seat()
+    machine.now += 1
+    assert machine.feed(Scanned(1, SAMPLE)) == [Judge(attempt, SAMPLE)]
+    assert machine.feed(Judged(1, finding)) == [Announce(attempt, *verdict)]
+    assert (machine.state.answer, machine.state.answered) == (answer, 1)
+    assert machine.feed(Judged(1, ALICE)) == []
+
+
+def test_a_sample_is_never_taken_for_a_verdict():
+    machine = Machine()
+    machine.seat()
+    with pytest.raises(AssertionError, match="only an enrolment keeps a sample"):
+        machine.feed(Judged(1, SAMPLE))
+
+
+def test_an_enrolment_never_gives_a_match():
+    machine = Machine()
+    machine.feed(ENROL)
+    with pytest.raises(AssertionError, match="enrolment never searches for a person"):
+        machine.attempt(ALICE)
+
+
+def test_a_scan_may_take_four_seconds():
+    machine = Machine()
+    machine.seat()
+    machine.now += 4
+    assert outcomes(machine.finish(ALICE)) == ["match"]
+
+
 def test_a_scan_that_was_held_up_opens_nothing():
     machine = Machine()
     machine.seat()
-    machine.now += MAX_ATTEMPT_S + 0.1
-    assert outcomes(machine.finish(ALICE)) == ["retry"]
+    machine.now += 4.01
+    assert machine.finish(ALICE) == [Announce(Attempt(1, 100, None), "retry", "too_slow")]
+    assert (machine.shows(), machine.state.lockout.failures) == ("try_again", 0)
+
+
+def test_a_new_placement_ends_the_last_and_does_not_get_its_verdict():
+    machine = Machine()
+    machine.seat()
+    assert machine.seat() == [Announce(Attempt(1, 100, None), "retry", "hold_still"), Scan(2)]
+    assert machine.feed(Judged(1, ALICE)) == []
+    assert (machine.state.answer, machine.state.lockout.failures) == (None, 0)
+
+
+@pytest.mark.parametrize("sensors", [(True, True), (True, False), (False, True)])
+def test_a_finger_must_leave_both_sensors_before_the_next_try(sensors):
+    machine = Machine()
+    machine.attempt(ALICE)
+    machine.now += 10
+    machine.feed(Position(*sensors))
+    assert (machine.state.base, machine.state.tip, machine.shows()) == (*sensors, "lift")
+
+
+@pytest.mark.parametrize(
+    ("begin", "end"), [(CAMERA_GONE, HardwareUp("1", "1")), (MAINTAIN, JobEnded(1))]
+)
+def test_a_finger_that_came_during_an_outage_must_be_lifted(begin, end):
+    machine = Machine()
+    assert outcomes(machine.feed(begin, Position(True, True), end)) == []
+    assert machine.shows() == "lift"
+
+
+def test_a_verification_serves_the_next_finger():
+    machine = Machine()
+    machine.attempt(STRANGER)
+    assert machine.feed(VERIFY) == [Tell(1, {"hint": None})]
+    assert machine.state.answer is None
+    machine.seat()
+    assert machine.finish(ALICE)[-1].attempt.job == VERIFY
+
+
+def test_an_enrolment_reports_each_placement_and_saves_three_good_ones():
+    machine = Machine()
+    assert machine.feed(ENROL) == [progress(0)]
+    assert machine.give_sample() == [progress(1)]
+    assert machine.state.answer == Answer("sample_taken", 100)
+    machine.seat()
+    assert machine.feed(Scanned(2, Poor("not_live"))) == [progress(1, "not_live")]
+    assert machine.state.answer == Answer("sample_refused", 100, "not_live")
+    assert machine.give_sample() == [progress(2)]
+    assert machine.give_sample() == [progress(3), Commit(Enrolling(1, "bob", (SAMPLE,) * 3))]
+    assert machine.seat() == []
+    assert machine.state.lockout.failures == 0
+
+
+@pytest.mark.parametrize(("succeeded", "show"), [(True, "enrolled"), (False, "not_enrolled")])
+def test_the_screen_says_how_an_enrolment_ended(succeeded, show):
+    machine = Machine()
+    machine.feed(ENROL)
+    assert machine.feed(JobEnded(1, succeeded)) == []
+    assert (machine.state.job, machine.state.answer) == (None, Answer(show, 100, name="bob"))
+
+
+def test_the_end_of_another_job_changes_nothing():
+    machine = Machine()
+    machine.feed(JobEnded(2), ENROL, JobEnded(2))
+    assert machine.state.job == ENROL
+
+
+def test_a_finger_that_came_before_a_job_outlasts_it():
+    machine = Machine()
+    machine.seat()
+    machine.feed(VERIFY, JobEnded(1))
+    assert outcomes(machine.finish(ALICE)) == ["match"]
+
+
+@pytest.mark.parametrize("fault", [CAMERA_GONE, STORE_FULL])
+def test_a_fault_answers_the_scan_under_way_and_each_later_finger(fault):
+    machine = Machine()
+    machine.seat()
+    assert machine.feed(fault) == [Announce(Attempt(1, 100, None), "fault", fault.reason)]
+    assert machine.finish(ALICE) == []
+    assert machine.seat() == [Announce(Attempt(2, 100, None), "fault", fault.reason)]
+    assert machine.state.answered == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "mend"), [(CAMERA_GONE, HardwareUp("1", "1")), (STORE_FULL, PeopleFault(None))]
+)
+def test_once_a_fault_is_mended_the_scanner_starts_afresh(fault, mend):
+    machine = Machine()
+    machine.attempt(ALICE)
+    assert machine.feed(fault, mend) == []
+    assert (machine.state.fault, machine.shows()) == (None, "lift")
+    assert machine.attempt(ALICE) == ["match"]
+
+
+def test_news_that_the_store_is_sound_disturbs_no_scan():
+    machine = Machine()
+    machine.seat()
+    assert outcomes(machine.feed(PeopleFault(None)) + machine.finish(ALICE)) == ["match"]
+
+
+@pytest.mark.parametrize(
+    ("job", "fault"),
+    [*product([VERIFY, ENROL], [CAMERA_GONE, STORE_FULL]), (MAINTAIN, CAMERA_GONE)],
+)
+def test_a_fault_ends_a_job_and_lets_none_begin(job, fault):
+    machine = Machine()
+    machine.feed(job)
+    for event in (fault, job):
+        (abort,) = machine.feed(event)
+        assert refusals([abort]) == [(1, fault.reason)]
+        assert "fvdevice doctor" in abort.problem.message
+        assert machine.state.job is None
+
+
+def test_a_fault_during_an_enrolment_gives_no_verdict():
+    machine = Machine()
+    machine.feed(ENROL)
+    machine.seat()
+    assert outcomes(machine.feed(CAMERA_GONE)) == []
+
+
+def test_an_enrolment_that_is_being_saved_is_not_called_off_by_a_fault():
+    machine = Machine()
+    machine.feed(ENROL)
+    for _ in range(3):
+        machine.give_sample()
+    assert machine.feed(CAMERA_GONE) == []
+
+
+@pytest.mark.parametrize("events", [(STORE_FULL, MAINTAIN), (MAINTAIN, STORE_FULL)])
+def test_a_technician_works_through_a_fault_of_the_store(events):
+    machine = Machine()
+    assert machine.feed(*events) == [Maintain(1)]
+    assert machine.state.job == MAINTAIN
+    assert refusals(machine.feed(CAMERA_GONE)) == [(1, "camera_missing")]
+
+
+def test_no_finger_is_scanned_during_maintenance():
+    machine = Machine()
+    machine.feed(MAINTAIN)
+    assert machine.seat() == []
+
+
+def test_a_lockout_refuses_without_a_scan_even_for_a_verification():
+    machine = Machine()
+    machine.lock_out()
+    machine.feed(VERIFY)
+    assert machine.seat() == [Announce(Attempt(6, 100, VERIFY), "locked_out", "too_many_failures")]
+    assert machine.state.answered == 6
+
+
+def test_a_lockout_does_not_hold_up_an_enrolment():
+    machine = Machine()
+    machine.lock_out()
+    machine.feed(ENROL)
+    assert machine.give_sample() == [progress(1)]
+
+
+def test_a_match_forgives_the_failures_before_it():
+    machine = Machine()
+    assert machine.attempt(STRANGER) + machine.attempt(ALICE) == ["no_match", "match"]
+    assert machine.state.lockout.failures == 0
 
 
 def test_a_finger_that_came_for_a_cancelled_enrolment_is_not_identified():
@@ -104,7 +329,8 @@ def test_a_finger_that_came_before_an_enrolment_is_not_enrolled():
 def test_a_second_job_is_refused():
     machine = Machine()
     _, refusal = machine.feed(Enrolling(1, "bob"), Verifying(2, "alice", "r"))
-    assert (type(refusal), refusal.number, refusal.problem.reason) == (Abort, 2, "busy")
+    assert refusals([refusal]) == [(2, "busy")]
+    assert "Try again" in refusal.problem.message
 
 
 def test_waits_double_up_to_the_limit_and_pestering_does_not_lengthen_them():
@@ -135,7 +361,8 @@ def test_every_try_with_a_chance_counts_as_a_failure_and_a_poor_picture_does_not
 def test_a_scan_that_maintenance_cuts_short_is_still_answered():
     machine = Machine()
     machine.seat()
-    assert outcomes(machine.feed(Maintaining(1)) + machine.finish(ALICE)) == ["retry"]
+    assert outcomes(machine.feed(MAINTAIN) + machine.finish(ALICE)) == ["retry"]
+    assert machine.state.answer == Answer("try_again", 100, "hold_still")
 
 
 MOVES = ["seat", "scan", "scan", "scan", "late", "poor", "wait", "down", "up", "up", "store"]

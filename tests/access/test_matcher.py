@@ -1,36 +1,23 @@
-from functools import cache
+from dataclasses import replace
 
-import cv2
-import numpy as np
 import pytest
 
-from fvdevice.access import matcher as module
-from fvdevice.access.enrolment import check_enrolment, next_sample_hint
-from fvdevice.access.matcher import CLEAN_SCANS, Match, NoMatch
-from fvdevice.access.threshold import threshold
-from fvdevice.access.window import Cause
-from fvdevice.errors import Refused
-from fvdevice.lab.dataset import find_dataset
+from fvdevice.access.matcher import Match
+from fvdevice.access.threshold import BASE, DECADE, threshold
+from fvdevice.people.admission import Denied
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.vein.outline import finger_mask
-from fvdevice.vein.pictures import read_picture
-from fvdevice.vein.sample import Poor, Sample, take_sample
-from fvdevice.vein.template import score_matrix
+from fvdevice.vein.gallery import Candidate
+from fvdevice.vein.overlay import Layer, Overlay
+from fvdevice.vein.sample import Poor, take_sample, unpack
+from fvdevice.vein.template import compare
 from harness.enrolled import Enrolled
-from harness.pictures import noisy, windows
+from harness.pictures import noisy
+from tests.access.samples import WINDOWS, sample, three
 
-WINDOWS = windows()
-ALICE, UNKNOWN, DIRTY = Match("alice", "index"), NoMatch("unknown_finger"), Poor("clean_window")
-
-
-@cache
-def sample(seed, placement=0, window=None):
-    picture = synthetic_finger(seed, placement)
-    return take_sample(WINDOWS[window](picture) if window else picture)
-
-
-def three(seed, window=None):
-    return [sample(seed, placement, window) for placement in range(3)]
+ALICE, UNKNOWN, AMBIGUOUS = Match("alice", "index"), Denied("unknown_finger"), Denied("ambiguous")
+DIRTY, CHANGE_POSE = Poor("clean_window"), Poor("change_pose")
+DIRT = "dirt 8%"  # enough for any two fingers to pass as one
+SLIGHTLY = 0.002  # twice the samples raise a threshold by 0.007
 
 
 @pytest.fixture
@@ -38,19 +25,37 @@ def matcher():
     return Enrolled().enrol("alice", three(1)).enrol("bob", three(2))
 
 
-def test_the_threshold_rises_with_the_gallery_and_with_caution():
-    assert threshold(1e-5, 0) == threshold(1e-5, 1) < threshold(1e-5, 10)
-    assert threshold(1e-6, 1) == pytest.approx(threshold(1e-5, 10))
-    for risk in (0, 1, float("nan")):
-        with pytest.raises(ValueError, match="risk"):
-            threshold(risk, 1)
+def alice_alone(window=None):
+    """Her placement 3 lies nearly as this one does."""
+    return Enrolled().enrol("alice", [sample(1, 0, window)])
 
 
-def test_strangers_pass_no_more_often_than_the_risk():
-    templates = [sample(seed).template for seed in range(100, 220)]
-    scores = score_matrix(templates, templates)[np.triu_indices(120, 1)]
-    for risk in (1e-2, 1e-3):
-        assert (scores >= threshold(risk, 1)).mean() <= risk
+def risk_for(score, samples):
+    """The risk at which that many samples have this score for their threshold."""
+    return samples / 10 ** ((score - BASE) / DECADE)
+
+
+def score_of(probe, enrolled):
+    return compare(probe.template, enrolled.template)
+
+
+def remaining_of(probe, enrolled):
+    """The score without whatever the two pictures show in the same place."""
+    overlay = Overlay.of(Layer.of(probe.view), unpack(enrolled.pack()[1])[0])
+    return compare(overlay.remainder(), enrolled.template)
+
+
+def report_scores(matcher, **scores):
+    """Has the search give these scores, by user."""
+    search = matcher.gallery.search
+    matcher.gallery.search = lambda *query: [
+        replace(found, score=scores[found.user]) for found in search(*query)
+    ]
+
+
+def damage(matcher, user, *places):
+    for place in places:
+        matcher.stored[user, "index"][place] = b"damaged"
 
 
 def test_identification_and_verification(matcher):
@@ -60,11 +65,36 @@ def test_identification_and_verification(matcher):
     assert not matcher.window_dirty
 
 
-def test_a_finger_under_two_names_opens_for_neither(matcher):
-    matcher.enrol("twin", three(1))
-    for claimed in (None, "alice", "twin"):
-        for placement in (0, 3):
-            assert matcher.decide(sample(1, placement), claimed) == NoMatch("ambiguous")
+def test_a_smaller_risk_demands_a_higher_score():
+    score = score_of(sample(1, 3), sample(1, 1))
+    for bar, expected in [(score - SLIGHTLY, ALICE), (score + SLIGHTLY, UNKNOWN)]:
+        matcher = Enrolled(risk_for(bar, 1)).enrol("alice", [sample(1, 1)])
+        assert matcher.decide(sample(1, 3)) == expected
+
+
+def test_each_enrolled_sample_raises_the_threshold_but_a_claim_counts_only_the_users_own():
+    probe = sample(1, 3)
+    matcher = Enrolled(risk_for(score_of(probe, sample(1, 1)) - SLIGHTLY, 1))
+    assert matcher.enrol("alice", [sample(1, 1)]).decide(probe) == ALICE
+    matcher.enrol("bob", [sample(2)])
+    assert (matcher.decide(probe), matcher.decide(probe, "alice")) == (UNKNOWN, ALICE)
+    matcher.enrol("alice", [sample(3)], finger="ring")
+    assert matcher.decide(probe, "alice") == UNKNOWN
+
+
+def test_a_score_at_the_threshold_passes():
+    matcher = alice_alone()
+    report_scores(matcher, alice=threshold(matcher.risk, 1))
+    assert matcher.decide(sample(1, 3)) == ALICE
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(0.049, AMBIGUOUS), (0.051, ALICE)])
+def test_a_match_must_lead_the_next_person_by_a_margin_though_they_do_not_pass(
+    matcher, lead, expected
+):
+    score = threshold(matcher.risk, matcher.gallery.samples) + 0.01
+    report_scores(matcher, alice=score, bob=score - lead)
+    assert matcher.decide(sample(1, 3)) == expected
 
 
 def test_the_margin_is_over_the_next_person_not_the_next_finger(matcher):
@@ -72,113 +102,138 @@ def test_the_margin_is_over_the_next_person_not_the_next_finger(matcher):
     assert matcher.decide(sample(1, 3)).user == "alice"
 
 
-def test_a_finger_removed_during_the_search_does_not_match(matcher):
-    del matcher.stored["alice", "index"]
-    assert matcher.decide(sample(1, 3)) == UNKNOWN
+def test_a_finger_under_two_names_opens_for_neither(matcher):
+    matcher.enrol("twin", three(1))
+    for claimed in (None, "alice", "twin"):
+        for placement in (0, 3):
+            assert matcher.decide(sample(1, placement), claimed) == AMBIGUOUS
 
 
-def test_a_picture_that_an_upgrade_left_without_a_code_is_passed_over(matcher):
-    matcher.stored["alice", "index"].insert(0, b"gives no code")
+@pytest.mark.parametrize("placement", [0, 2])
+def test_a_second_name_counts_however_far_behind_it_is(placement):
+    probe, good, worse = sample(1, 3), sample(1, 1), sample(1, placement)
+    assert score_of(probe, good) - score_of(probe, worse) > 0.1
+    matcher = Enrolled().enrol("alice", [good]).enrol("twin", [worse]).enrol("bob", [sample(2)])
+    assert matcher.decide(probe) == matcher.decide(probe, "alice") == AMBIGUOUS
+
+
+def test_a_second_name_counts_if_it_reaches_the_threshold_of_the_whole_gallery():
+    probe, score = sample(1, 3), score_of(sample(1, 3), sample(1, 2))
+    for bar, expected in [(score - SLIGHTLY, AMBIGUOUS), (score + SLIGHTLY, ALICE)]:
+        matcher = Enrolled(risk_for(bar, 2))
+        matcher.enrol("alice", [sample(1, 1)]).enrol("twin", [sample(1, 2)])
+        assert matcher.decide(probe) == matcher.decide(probe, "alice") == expected
+
+
+def test_ten_fingers_of_one_person_do_not_hide_a_second_name():
+    matcher = Enrolled().enrol("twin", [sample(1, 2)])
+    for finger in range(10):
+        matcher.enrol("alice", [sample(1, 1)], finger=str(finger))
+    assert matcher.decide(sample(1, 3)) == AMBIGUOUS
+
+
+def test_a_second_name_whose_pictures_cannot_be_read_still_counts():
+    matcher = Enrolled().enrol("alice", [sample(1, 1)]).enrol("twin", [sample(1, 2)])
+    damage(matcher, "twin", 0)
+    assert matcher.decide(sample(1, 3)) == AMBIGUOUS
+
+
+def test_a_finger_whose_pictures_cannot_be_read_costs_only_its_owner(matcher):
+    damage(matcher, "alice", 0, 1, 2)
+    assert matcher.decide(sample(1, 3)) == Denied("bad_record", "alice")
+    assert matcher.decide(sample(2, 3)) == Match("bob", "index")
+    assert matcher.decide(sample(3)) == UNKNOWN
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_a_finger_whose_pictures_are_not_those_of_its_codes_does_not_match(matcher, kept):
+    del matcher.stored["alice", "index"][kept:]
+    assert matcher.decide(sample(1, 3)) == Denied("bad_record", "alice")
+
+
+@pytest.mark.parametrize("places", [(0, 1), (0, 2), (1, 2)])
+def test_one_readable_picture_is_enough(matcher, places):
+    damage(matcher, "alice", *places)
     assert matcher.decide(sample(1, 3)) == ALICE
 
 
 def test_a_finger_in_the_very_pose_of_its_only_sample_matches():
-    matcher = Enrolled().enrol("alice", [sample(1)])
-    assert matcher.decide(take_sample(noisy(synthetic_finger(1) * 0.8, 3))) == ALICE
+    assert alice_alone().decide(take_sample(noisy(synthetic_finger(1) * 0.8, 3))) == ALICE
 
 
-def let_in(window, people):
-    matcher = Enrolled()
-    for seed in range(people):
-        matcher.enrol(str(seed), [sample(seed, 0, window)])
-    probes = [sample(seed, 0, window) for seed in range(20, 32)]
-    found = [matcher.decide(probe) for probe in probes if isinstance(probe, Sample)]
-    return sum(isinstance(outcome, Match) for outcome in found)
+def test_a_stranger_who_passes_by_the_dirt_is_told_to_clean_the_window():
+    matcher = alice_alone(DIRT)
+    assert matcher.decide(sample(2, 0, DIRT)) == DIRTY
+    assert matcher.window_dirty
 
 
-@pytest.mark.parametrize("people", [1, 2, 8])
-@pytest.mark.parametrize("window", WINDOWS)
-def test_a_marked_window_lets_no_stranger_in(window, people):
-    assert let_in(window, people) == 0
+def test_so_is_one_who_does_not_pass():
+    matcher = alice_alone(DIRT)
+    matcher.risk = risk_for(0.9, 1)
+    assert matcher.decide(sample(2, 0, DIRT)) == DIRTY
+    assert matcher.window_dirty
 
 
-@pytest.mark.parametrize("window", ["dirt 8%", "scratches 40%", "glare"])
-def test_it_would_without_the_defence(window, monkeypatch):
-    monkeypatch.setattr(module, "cause_of_match", lambda *_: Cause.FINGER)
-    assert let_in(window, 1) > 6
+def test_a_clean_picture_that_does_not_pass_cannot_vouch_for_a_dirty_one_that_does():
+    matcher = Enrolled().enrol("alice", [sample(1), sample(1, 1, DIRT)])
+    assert matcher.decide(sample(2, 0, DIRT)) == DIRTY
 
 
-def test_faint_veins_in_one_outline_are_not_taken_for_a_finger_that_lay_still():
-    shape = synthetic_finger(1)
-    inside, blank = finger_mask(shape), cv2.GaussianBlur(shape, (0, 0), 25)
-
-    def lookalike(seed):
-        veins = synthetic_finger(seed) / cv2.GaussianBlur(synthetic_finger(seed), (0, 0), 5)
-        picture = np.where(inside, blank * np.clip(veins, 0.8, 1.2) ** 0.8, 10)
-        return take_sample(WINDOWS["dirt 3%"](picture))
-
-    matcher = Enrolled().enrol("alice", [lookalike(2)])
-    assert {matcher.decide(lookalike(seed)) for seed in range(3, 9)} <= {DIRTY, Poor("change_pose")}
+@pytest.mark.parametrize("window", [DIRT, "scratches 40%"])
+def test_someone_who_passes_only_by_the_dirt_is_no_second_name(window):
+    probe, stranger = sample(1, 3, window), sample(4, 0, window)
+    matcher = alice_alone(window).enrol("bob", [stranger])
+    assert score_of(probe, stranger) > threshold(matcher.risk, 2)
+    assert matcher.decide(probe) == ALICE
 
 
-def test_the_warning_comes_with_the_dirt_and_goes_with_it():
-    matcher = Enrolled().enrol("alice", three(1, "dirt 3%")).enrol("bob", three(2, "dirt 3%"))
-    assert matcher.decide(sample(1, 3, "dirt 3%")) == ALICE
-    assert DIRTY in (matcher.decide(sample(seed, 0, "dirt 3%")) for seed in range(3, 13))
-    for _ in range(CLEAN_SCANS):
-        assert matcher.window_dirty
-        assert matcher.decide(sample(1, 4)) == ALICE
+def test_without_what_stayed_in_place_a_finger_need_only_pass_against_its_own_samples():
+    probe, matcher = sample(1, 3, DIRT), alice_alone(DIRT).enrol("alice", three(3), finger="ring")
+    remaining = remaining_of(probe, sample(1, 0, DIRT))
+    for bar, expected in [(remaining - SLIGHTLY, ALICE), (remaining + SLIGHTLY, CHANGE_POSE)]:
+        matcher.risk = risk_for(bar, 1)
+        assert matcher.decide(probe) == expected
+
+
+def test_behind_a_window_known_to_be_dirty_it_must_pass_against_the_whole_gallery():
+    probe, matcher = sample(1, 3, DIRT), alice_alone(DIRT).enrol("bob", [sample(2, 0, DIRT)])
+    remaining = remaining_of(probe, sample(1, 0, DIRT))
+    for bar, expected in [(remaining - SLIGHTLY, ALICE), (remaining + SLIGHTLY, DIRTY)]:
+        matcher.risk = risk_for(bar, 2)
+        assert matcher.decide(probe) == expected
+
+
+def test_behind_a_dirty_window_a_finger_in_an_enrolled_pose_needs_another_sample_to_pass():
+    still = take_sample(noisy(WINDOWS[DIRT](synthetic_finger(1)), 2))
+    matcher = alice_alone(DIRT).enrol("bob", [sample(2, 0, DIRT)])
+    assert matcher.decide(still) == DIRTY
+    matcher.enrol("alice", [sample(1, 0, DIRT), sample(1, 3, DIRT)])
+    assert matcher.decide(still) == ALICE
+
+
+def test_a_finger_that_lay_nearly_still_matches_if_a_readable_control_shows_no_marks():
+    probe, matcher = sample(1, 3), alice_alone()
+    matcher.risk = risk_for(remaining_of(probe, sample(1)) + SLIGHTLY, 1)
+    assert matcher.decide(probe) == CHANGE_POSE
+    assert matcher.enrol("bob", [sample(2)]).decide(probe) == ALICE
+    damage(matcher, "bob", 0)
+    assert matcher.decide(probe) == CHANGE_POSE
+
+
+def test_an_unreadable_control_is_passed_over_for_the_next():
+    matcher = Enrolled().enrol("bob", [sample(2, 0, DIRT)]).enrol("carol", [sample(3, 0, DIRT)])
+    bob, carol = Candidate("bob", "index", 0.5), Candidate("carol", "index", 0.4)
+    damage(matcher, "bob", 0)
+    assert not matcher.shows_marks(sample(1, 0, DIRT), [bob])
+    assert matcher.shows_marks(sample(1, 0, DIRT), [bob, carol])
+    assert not matcher.shows_marks(sample(1), [bob, carol])
+
+
+def test_the_warning_comes_with_the_dirt_and_goes_after_five_clean_scans():
+    matcher = alice_alone(DIRT).enrol("bob", [sample(2, 0, DIRT)])
     assert not matcher.window_dirty
-
-
-def test_real_fingers_behind_a_clean_window_and_a_dirty_one(sdumla):
-    dataset = find_dataset(sdumla).sample(180)
-    pictures = [read_picture(sdumla / path) for path in dataset.paths]
-    for window, least in ((np.asarray, 0.95), (WINDOWS["dirt 3%"], 0)):
-        samples = [take_sample(window(picture)) for picture in pictures]
-        matcher = Enrolled()
-        for first in range(0, len(samples), 12):
-            matcher.enrol(str(dataset.fingers[first]), samples[first : first + 3])
-        found = zip(map(matcher.decide, samples), dataset.fingers, strict=True)
-        right = [match.user == str(who) for match, who in found if isinstance(match, Match)]
-        assert all(right) and len(right) >= least * matcher.gallery.samples * 2
-        assert matcher.window_dirty == (least == 0)
-
-
-@pytest.mark.parametrize(
-    ("user", "finger", "samples"),
-    [("carol", "index", [(3, 0)]), ("carol", "index", [(3, 0)] * 3), ("alice", "index", [(1, 4)])],
-)
-def test_a_new_finger_enrols_and_an_old_one_may_be_renewed(matcher, user, finger, samples):
-    assert check_enrolment(matcher, user, finger, [sample(*which) for which in samples]) is None
-
-
-@pytest.mark.parametrize(
-    ("user", "samples", "reason"),
-    [
-        ("carol", [], "no_samples"),
-        ("carol", [(3, 0), (3, 1), (4, 0)], "different_fingers"),
-        ("carol", [(3, 0), (4, 0), (3, 1), (4, 1)], "different_fingers"),
-        ("carol", [(1, 3)], "already_enrolled"),
-        ("carol", [(1, 0)], "already_enrolled"),
-        ("alice", [(1, 3)], "already_enrolled"),
-        ("carol", [(3, 0, "dirt 8%"), (4, 0, "dirt 8%")], "clean_window"),
-    ],
-)
-def test_enrolment_refuses_with_a_reason(matcher, user, samples, reason):
-    with pytest.raises(Refused) as refusal:
-        check_enrolment(matcher, user, "ring", [sample(*which) for which in samples])
-    assert refusal.value.reason == reason
-
-
-def test_dirt_is_not_taken_for_an_enrolled_finger():
-    matcher = Enrolled().enrol("alice", three(1, "dirt 8%"))
-    with pytest.raises(Refused, match="Clean it"):
-        check_enrolment(matcher, "bob", "index", three(2, "dirt 8%"))
-
-
-def test_the_scanner_asks_for_the_same_finger_in_a_new_pose():
-    assert next_sample_hint([], sample(1)) is next_sample_hint([sample(1)], sample(1, 1)) is None
-    assert next_sample_hint(three(1), sample(2)) == "different_finger"
-    unmoved = take_sample(noisy(synthetic_finger(1, 1), 2))
-    assert next_sample_hint(three(1), unmoved) == "change_pose"
+    assert matcher.decide(sample(1, 3, DIRT)) == ALICE
+    for _ in range(5):
+        assert matcher.window_dirty
+        assert matcher.decide(sample(3)) == UNKNOWN
+    assert not matcher.window_dirty
