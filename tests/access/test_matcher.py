@@ -188,10 +188,11 @@ def test_someone_who_passes_only_by_the_dirt_is_no_second_name(window):
 
 
 def test_without_what_stayed_in_place_a_finger_need_only_pass_against_its_own_samples():
-    probe, matcher = sample(1, 3, DIRT), alice_alone(DIRT).enrol("alice", three(3), finger="ring")
-    remaining = remaining_of(probe, sample(1, 0, DIRT))
+    probe, enrolled = sample(1, 3, DIRT), sample(1, 0, DIRT)
+    matcher = Enrolled().enrol("alice", [enrolled] * 2).enrol("alice", three(3), finger="ring")
+    remaining = remaining_of(probe, enrolled)
     for bar, expected in [(remaining - SLIGHTLY, ALICE), (remaining + SLIGHTLY, CHANGE_POSE)]:
-        matcher.risk = risk_for(bar, 1)
+        matcher.risk = risk_for(bar, 2)
         assert matcher.decide(probe) == expected
 
 
@@ -218,6 +219,13 @@ def test_a_finger_that_lay_nearly_still_matches_if_a_readable_control_shows_no_m
     assert matcher.enrol("bob", [sample(2)]).decide(probe) == ALICE
     damage(matcher, "bob", 0)
     assert matcher.decide(probe) == CHANGE_POSE
+
+
+def test_a_lesser_sample_may_make_the_case_that_the_best_cannot():
+    probe, best, lesser = sample(1, 3), sample(1, 0), sample(1, 2)
+    bar = remaining_of(probe, best) + SLIGHTLY
+    assert bar < score_of(probe, lesser) < score_of(probe, best)
+    assert Enrolled(risk_for(bar, 2)).enrol("alice", [best, lesser]).decide(probe) == ALICE
 
 
 def test_an_unreadable_control_is_passed_over_for_the_next():

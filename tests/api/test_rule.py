@@ -42,7 +42,7 @@ def test_vector(case):
 
 @given(st.binary() | st.just(b"[" * 100_000) | st.just(b'{"x":' * 100_000))
 def test_noise_never_unlocks(data):
-    assert synchronised().judge(data, 0) == Ruling(False, "malformed")
+    assert synchronised().judge(data, 0) == Ruling(False, "malformed", message=None)
 
 
 @given(
@@ -101,6 +101,12 @@ def test_a_device_is_alive_only_once_it_has_been_heard_in_this_run():
     assert rule.alive(0)
     rule.synchronise(ClockReading(run="B", seq=0, at_ms=0), 0)
     assert not rule.alive(0)
+
+
+def test_a_device_is_alive_for_as_long_as_its_last_message_would_unlock():
+    for now_ms, fresh in [(1999, True), (2000, False)]:
+        rule = synchronised()
+        assert rule.judge(verdict(), now_ms).unlock == rule.alive(now_ms) == fresh
 
 
 def test_an_old_message_does_not_make_a_live_device_seem_dead():

@@ -36,7 +36,7 @@ def test_a_duress_finger_is_admitted_and_flagged():
 
 @pytest.mark.parametrize("entry", [Entry("alice"), alice().then(None)])
 def test_someone_removed_or_never_enrolled_is_a_stranger(entry):
-    assert present(entry) == Denied("unknown_finger")
+    assert present(entry) == Denied("unknown_finger", user=None)
 
 
 def test_a_match_against_an_earlier_version_of_the_person_does_not_count():

@@ -104,6 +104,10 @@ def test_only_leaps_that_ended_by_the_given_time_are_forgotten():
     )
 
 
+def test_a_timeline_is_a_value_throughout():
+    assert len({START, START.at(later(0, DAY)), START.at(later(0, DAY))}) == 2
+
+
 def test_a_stored_timeline_can_be_read():
     last = {"boot": "first", "uptime_s": 100, "wall_s": T + DAY}
     stored = msgpack.encode({"last": last, "latest_s": T + DAY, "gaps": [[T + DAY, DAY]]})
