@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint mutants
 
 demo: .venv/.product
 	$(BIN)/fvdevice demo
@@ -17,6 +17,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+mutants: .venv/.mutants
+	$(BIN)/python -m tests.mutants
+
 .venv/.product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
@@ -24,4 +27,8 @@ lint: .venv/.dev
 
 .venv/.dev: .venv/.product
 	$(INSTALL) --editable ".[dev]"
+	@touch $@
+
+.venv/.mutants: .venv/.product
+	$(INSTALL) --editable ".[mutants]"
 	@touch $@
