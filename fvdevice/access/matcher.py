@@ -86,23 +86,19 @@ class Matcher:
             passes=True,
             marked=bool(marked),
             controlled=marked is not None,
-            clear=not others or self._is_clear(sample, probe, best, others[0]),
+            clear=all(self._is_behind(sample, probe, best, other) for other in others),
             cause=self._cause(sample, probe, best, bar, strict=bool(marked)),
         )
 
-    def _is_clear(
-        self, sample: Sample, probe: Layer, best: Candidate, runner_up: Candidate
-    ) -> bool:
-        if best.score - runner_up.score < MARGIN:
+    def _is_behind(self, sample: Sample, probe: Layer, best: Candidate, other: Candidate) -> bool:
+        if best.score - other.score < MARGIN:
             return False
         # However far behind: a finger under two ids must not open as the one that is not barred.
         bar = threshold(self.risk, self.gallery.samples)
-        return runner_up.score < bar or (
-            self._cause(sample, probe, runner_up, bar, strict=True) in (Cause.WINDOW, Cause.UNCLEAR)
-        )
+        return other.score < bar or self._cause(sample, probe, other, bar) is Cause.WINDOW
 
     def _cause(
-        self, sample: Sample, probe: Layer, candidate: Candidate, bar: float, *, strict: bool
+        self, sample: Sample, probe: Layer, candidate: Candidate, bar: float, strict: bool = False
     ) -> Cause | None:
         """The best case that any passing sample makes for a candidate."""
         # Taking out what stayed in place costs a true finger some score. Unless the window is

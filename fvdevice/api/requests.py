@@ -133,6 +133,11 @@ class ConfirmWallClock(Request[Nothing, results.WallClock], frozen=True, tag="co
     why: Why = ""
 
 
+AdminRequest = (
+    Enroll | LookUp | ListUsers | RemoveUser | UpdateUser | ReadWallClock | ConfirmWallClock
+)
+
+
 class Maintenance(Request[P, R], frozen=True, kw_only=True):
     """A technician's task. Each sets its own tag, and the default and range of its deadline."""
 

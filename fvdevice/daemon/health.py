@@ -67,11 +67,9 @@ class HealthMonitor:
                 self._watch_clock()
                 self._retention = retention.shortened(self._store, self._config.audit)
                 self._stale_s = self._directory.staleness_s()
-                # After a fault, only a write shows that there is room.
-                cause = self._fault[0] if self._fault and self.store_down else None
-                self._audit(
-                    *([new_event("recovered", "scanner", None, cause, {})] if cause else [])
-                )
+                if self._fault and self.store_down:  # only a write shows that there is room
+                    self._audit(new_event("recovered", "scanner", None, self._fault[0], {}))
+                self._audit()
                 self.store_down = False
                 self._note(self._staleness())
             except StoreFault as fault:

@@ -20,16 +20,6 @@ from fvdevice.store.store import Store
 from fvdevice.vein.pictures import decode_picture
 from fvdevice.vein.sample import Poor, Sample, take_sample
 
-AdminRequest = (
-    rq.Enroll
-    | rq.LookUp
-    | rq.ListUsers
-    | rq.RemoveUser
-    | rq.UpdateUser
-    | rq.ReadWallClock
-    | rq.ConfirmWallClock
-)
-
 _INSPECTED_FOR_A_LIST = 100  # people. With more, a list shows what housekeeping has found
 
 
@@ -54,7 +44,7 @@ class PeopleAdmin:
         self._directory = directory
         self._identifier = identifier
 
-    def handle(self, request: AdminRequest, asker: Asker) -> results.Result:
+    def handle(self, request: rq.AdminRequest, asker: Asker) -> results.Result:
         match request:
             case rq.Enroll():
                 before = self.begin(request)

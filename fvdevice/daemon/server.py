@@ -30,21 +30,7 @@ from fvdevice.config import Config
 from fvdevice.daemon.authenticator import Authenticator
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 
-AnyRequest = (
-    rq.Status
-    | rq.Clock
-    | rq.Cancel
-    | rq.Verify
-    | rq.Enroll
-    | rq.LookUp
-    | rq.ListUsers
-    | rq.RemoveUser
-    | rq.UpdateUser
-    | rq.ReadWallClock
-    | rq.ConfirmWallClock
-    | Task
-    | SimAction
-)
+AnyRequest = rq.Status | rq.Clock | rq.Cancel | rq.Verify | rq.AdminRequest | Task | SimAction
 M = TypeVar("M", bound=Message)
 
 _DECODER = msgspec.json.Decoder(AnyRequest)

@@ -8,7 +8,7 @@ DAY_S = 86_400
 EARLIEST_S = 1_735_689_600  # 2025-01-01: no scanner is older
 MOST_BEHIND_S = 3600  # a step back of this much is a correction
 MOST_AHEAD_S = 180 * DAY_S  # a scanner may have been switched off for this long
-SHORTEST_GAP_S = 60
+SHORTEST_GAP_S = 2  # two clocks cannot be read at the very same moment
 
 Doubt = Literal["behind", "ahead"]
 
@@ -60,7 +60,7 @@ class Timeline(Struct, frozen=True):
     def ago(self, seconds: float) -> float:
         """The time since which the machine has itself seen that many seconds pass.
 
-        No setting of the clock can bring it nearer, so it is safe to delete by.
+        No leap of the clock can bring it nearer, so it is safe to delete by.
         """
         time_s = self.last.wall_s - seconds
         for gap in reversed(self.gaps):
@@ -78,7 +78,11 @@ class Timeline(Struct, frozen=True):
         return self.last.wall_s + max(ran_s, 0)
 
     def _moved(self, now: Moment, time_s: float, latest_s: float) -> "Timeline":
-        gaps = tuple(gap for gap in self.gaps if gap.end_s - gap.length_s < time_s)
+        # If the clock has gone back, so much of a gap was never there.
+        clipped = (
+            Gap(min(g.end_s, time_s), g.length_s - max(g.end_s - time_s, 0)) for g in self.gaps
+        )
+        gaps = tuple(gap for gap in clipped if gap.length_s > 0)
         if (unseen_s := time_s - self._expected_s(now)) >= SHORTEST_GAP_S:
             gaps += (Gap(time_s, unseen_s),)
         return Timeline(Moment(now.boot, now.uptime_s, time_s), latest_s, gaps)

@@ -125,6 +125,15 @@ def test_a_second_name_counts_if_it_reaches_the_threshold_of_the_whole_gallery()
         assert matcher.decide(probe) == matcher.decide(probe, "alice") == expected
 
 
+@pytest.mark.parametrize(("stranger", "placement"), [([21], 1), ([], 2)])
+def test_a_second_name_counts_behind_a_dirty_window_too(stranger, placement):
+    dirt = "dirt 8%"
+    matcher = Enrolled().enrol("alice", [sample(1, 0, dirt)])
+    matcher.enrol("stranger", [sample(seed, 0, dirt) for seed in stranger])
+    matcher.enrol("twin", [sample(1, placement, None if stranger else dirt)])
+    assert not isinstance(matcher.decide(sample(1, 3, dirt)), Match)
+
+
 def test_ten_fingers_of_one_person_do_not_hide_a_second_name():
     matcher = Enrolled().enrol("twin", [sample(1, 2)])
     for finger in range(10):

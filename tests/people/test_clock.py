@@ -38,7 +38,7 @@ def test_no_clock_before_2025_is_credible_and_the_first_after_it_is():
 
 
 def test_a_credible_clock_is_followed():
-    assert START.at(later(10, 5)) == Timeline(later(10, 5), T + 15)
+    assert START.at(later(10, 1)) == Timeline(later(10, 1), T + 11)
     assert START.at(later(10, -50)) == Timeline(later(10, -50), T)
 
 
@@ -75,8 +75,8 @@ def test_with_a_steady_clock_ago_is_a_subtraction():
     assert START.at(later(DAY)).ago(HOUR) == T + DAY - HOUR
 
 
-@pytest.mark.parametrize(("jump_s", "ago_s"), [(59, T + 59), (60, T), (100 * DAY, T)])
-def test_a_leap_of_a_minute_or_more_makes_nothing_older(jump_s, ago_s):
+@pytest.mark.parametrize(("jump_s", "ago_s"), [(1, T + 1), (2, T), (100 * DAY, T)])
+def test_a_leap_of_two_seconds_or_more_makes_nothing_older(jump_s, ago_s):
     assert START.at(later(10, jump_s)).ago(10) == ago_s
 
 
@@ -94,6 +94,14 @@ def test_ago_steps_over_just_the_leaps_that_it_reaches():
 
 def test_a_leap_that_is_taken_back_is_forgotten():
     assert START.at(later(0, DAY)).confirmed(later(0)) == START
+
+
+def test_a_leap_that_is_taken_back_later_counts_only_up_to_then():
+    ahead = Timeline.begin(Moment("boot", 0, T)).at(Moment("boot", 0, T + 170 * DAY))
+    for later_s in (1, 10):
+        assert ahead.confirmed(Moment("boot", later_s, T + later_s)).gaps == (
+            Gap(T + later_s, later_s),
+        )
 
 
 def test_only_leaps_that_ended_by_the_given_time_are_forgotten():
@@ -114,7 +122,7 @@ def test_a_stored_timeline_can_be_read():
     assert msgpack.decode(stored, type=Timeline) == START.at(later(0, DAY))
 
 
-SPANS = st.sampled_from([0, 1, 59, 60, 600, HOUR, 2 * HOUR, DAY, 179 * DAY, YEAR, 60 * YEAR])
+SPANS = st.sampled_from([0, 1, 2, 60, 600, HOUR, 2 * HOUR, DAY, 179 * DAY, YEAR, 60 * YEAR])
 JUMPS = SPANS | SPANS.map(lambda span_s: -span_s)
 ACTIONS = st.sampled_from(["run", "run", "reboot", "confirm", "restore"])
 LIVES = st.lists(st.tuples(ACTIONS, SPANS, JUMPS), min_size=1, max_size=12)
@@ -134,13 +142,13 @@ def live(life):
 
 @given(LIVES, SPANS)
 def test_whatever_the_clock_does_ago_spares_what_the_machine_saw_more_recently(life, seconds):
-    """But for the steps of under a minute, which are taken for drift: one at each reading."""
+    """But for the steps of under two seconds, which are taken for drift: one at each reading."""
     seen = [(0, T)]
     for _, total_s, timeline in live(life):
         seen.append((total_s, timeline.last.wall_s))
         for readings, (then_s, time_s) in enumerate(reversed(seen)):
             if total_s - then_s < seconds:
-                assert timeline.ago(seconds) < time_s + 59 * readings
+                assert timeline.ago(seconds) < time_s + readings
 
 
 @given(LIVES)

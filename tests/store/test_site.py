@@ -5,14 +5,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.people.changes import Remove, Update
+from fvdevice.people.clock import Gap
 from fvdevice.people.records import Record
 from fvdevice.provision.restore import restore
 from fvdevice.site.directory import Directory
 from fvdevice.store.audit import Filter, new_event
 from fvdevice.store.backup import back_up
+from fvdevice.store.clock import save_timeline
 from fvdevice.store.retention import prune
 from harness.store import enrol, samples
 from harness.unit import wait_for
@@ -201,6 +204,15 @@ def test_retention_waits_for_collection_and_holds_at_the_site_too(site):
     site.sql("UPDATE fvdevice.audit SET expires = now() - interval '1 s' WHERE kind = 'old'")
     front.collection.prune()
     assert sorted(site.sql("SELECT kind FROM fvdevice.audit")) == [("site_join",), ("verdict",)]
+
+
+def test_a_server_whose_clock_has_leapt_deletes_nothing(site):
+    [front] = site.members("front")
+    front.sync()
+    site.sql("UPDATE fvdevice.audit SET expires = now() - interval '30 days'")
+    save_timeline(front.store, lambda timeline: replace(timeline, gaps=(Gap(time.time(), 1e7),)))
+    front.collection.prune()
+    assert site.sql("SELECT kind FROM fvdevice.audit") == [("site_join",)]
 
 
 def test_a_directory_notices_joining_and_leaving(site, bench):
