@@ -87,7 +87,10 @@ def init(url: str, key: Path | None, ca: Path | None, password_file: Path | None
         from fvdevice.site.joining import found
 
         membership = found(store, config, parse_address(url, ca), _password(password_file), key)
-        say(f"The site key is in {key}. Keep a copy safe, and away from the database's server.")
+        say(
+            f"The site is made, and its key is in {key}. Keep a copy safe, and away from the "
+            "database's server. If what follows does not finish, run `fvdevice site join`."
+        )
         _join(store, config, membership, key)
 
 
@@ -154,7 +157,8 @@ def _join(
     lines += [f"{text}: {', '.join(users)}" for text, users in named.items() if users]
     notes = [
         f"This unit is a member, but has not finished exchanging people with the site. "
-        f"{joined.unfinished} Its service does the rest; see `fvdevice site status`."
+        f"{joined.unfinished} Its service does the rest, and admits nobody whom the site has "
+        "barred. See `fvdevice site status`."
     ] * bool(joined.unfinished)
     record = {
         "site": str(membership.address),
@@ -243,5 +247,5 @@ def leave() -> None:
         "another door does not reach it."
     )
     if waiting:
-        text += f"\nThe site could not be reached. Audit records that it has not had: {waiting}."
+        text += f"\nAudit records that could not be handed to the site: {waiting}."
     emit({"ok": True, "people": people, "audit_waiting": waiting}, text)

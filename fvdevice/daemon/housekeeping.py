@@ -74,11 +74,8 @@ class Housekeeping:
         """Each writer does so too, but may have been killed, or been of an earlier release."""
         mark_membership(self._store)
         reached, (opening, since) = (self._store.opening(), self._store.revision()), self._noted
-        revocations = self._store.revocations
-        if reached[0] != opening or not revocations.is_complete():
-            revocations.complete(self._store.entries())
-        elif reached != self._noted:
-            revocations.note(self._store.entries(since))
+        since = since if reached[0] == opening else 0
+        self._store.note_revocations(self._store.entries(since) if reached != self._noted else [])
         self._noted = reached
 
     def _prune(self) -> None:

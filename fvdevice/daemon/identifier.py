@@ -8,7 +8,6 @@ from fvdevice.people.admission import Admitted, Denied, admit
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.clock import read_clock
 from fvdevice.store.store import Store
-from fvdevice.store.writing import reapply_revocations
 from fvdevice.vein.sample import Poor, Sample
 
 
@@ -16,17 +15,13 @@ class Identifier:
     """Threads can share it. Any method may raise StoreFault."""
 
     def __init__(self, store: Store, census: StoreCensus, risk: float) -> None:
-        self._store, self._census = store, census
+        self._store = store
         self.fingers = census.fingers
         self.matcher = Matcher(risk, self.fingers.gallery, self.fingers.pictures)
-        self._opening = 0
 
     def refresh(self, still_working: Callable[[], None] = lambda: None) -> None:
+        self._store.honour_revocations()
         self.fingers.refresh(still_working)
-        if (opening := self._store.opening()) != self._opening:
-            reapply_revocations(self._store, self._census)
-            self._opening = opening
-            self.fingers.refresh(still_working)
 
     def identify(self, sample: Sample, claimed: str | None) -> Admitted | Denied | Poor:
         self.refresh()

@@ -125,6 +125,6 @@ def _lockout(config: Config, store: Store) -> Lockout:
     """No clock can be trusted across a restart, so a wait that was under way starts over."""
     try:
         failures = int(store.recall(FAILURES) or 0)
-    except StoreFault:  # the count is unknown, so no failure is free
-        failures = config.lockout.free_failures - 1
+    except StoreFault:  # the door is shut anyway
+        failures = 0
     return Lockout(config.lockout, failures, time.monotonic())

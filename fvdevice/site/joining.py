@@ -16,7 +16,7 @@ from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
 from fvdevice.site.repair import lacking, repair
 from fvdevice.site.replica import untrusted
-from fvdevice.site.staleness import Age
+from fvdevice.site.staleness import Age, unknown_age
 from fvdevice.site.tables import Tables, View
 from fvdevice.store.audit import new_event
 from fvdevice.store.census import StoreCensus
@@ -115,7 +115,9 @@ def join(
                 view, revision, held = tables.view(), store.revision(), store.entries()
                 given_up = _check(comparison, view, held, use_site)
                 joined = _outcome(view, held, given_up)
-                _become_member(store, tables, membership, actor, revision, given_up)
+                _become_member(
+                    store, tables, membership, actor, revision, given_up, _age(view, held)
+                )
                 repair(store, tables, None, comparison)
             mark_membership(store)
             while follower.step():
@@ -158,6 +160,7 @@ def _become_member(
     actor: str,
     revision: int,
     given_up: dict[str, Entry],
+    age: Age,
 ) -> None:
     """From this transaction on the unit is a member, whatever becomes of the command."""
     records = [up_to_date(record) for record in tables.fetch(given_up.values())]
@@ -171,9 +174,15 @@ def _become_member(
         for record in records:
             transaction.put(record)
         transaction.memory.forget(AUDIT_COLLECTED)
-        transaction.memory.remember(SITE_AGE, msgpack.encode(Age(now())))
+        transaction.memory.remember(SITE_AGE, msgpack.encode(age))
         transaction.memory.remember(SITE, msgpack.encode(membership))
         transaction.audit([new_event("site_join", actor, None, "", detail)])
+
+
+def _age(view: View, held: list[Entry]) -> Age:
+    """The door stays shut until it has taken in what the site has changed about its people."""
+    behind = any(ours.person and view.entry(ours.user).supersedes(ours) for ours in held)
+    return unknown_age() if behind else Age(now())
 
 
 def _outcome(view: View, held: list[Entry], given_up: Collection[str]) -> Joined:
@@ -200,6 +209,7 @@ def _await_whole(tables: Tables) -> None:
 
 
 def _must_be_sound(store: Store) -> None:
+    store.honour_revocations()
     if conflicts := find_duplicates(store, StoreCensus(store)):
         raise Duplicates(conflicts)
 

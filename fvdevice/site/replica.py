@@ -28,7 +28,7 @@ class Replica:
         self._tables = tables
         self._head: Head | None = None
         self._alarms: int | None = None  # None calls for a full comparison
-        self._store_revision = 0
+        self._store_opening = self._store_revision = 0
         self._entries: dict[str, Entry] = {}  # the site's, verified against the head
         # Users whose latest version is not in the store yet. The door admits the first kind
         # under an old version, so they cannot wait.
@@ -45,10 +45,10 @@ class Replica:
 
     def refresh(self) -> None:
         """Learns the site's latest entries, and verifies that they are all of them."""
-        revision = self._store.revision()
-        if not self._follow_changes():
+        opening, revision = self._store.opening(), self._store.revision()
+        if opening != self._store_opening or not self._follow_changes():
             self._compare_everyone()
-        self._store_revision = revision
+        self._store_opening, self._store_revision = opening, revision
 
     def _follow_changes(self) -> bool:
         """The usual way, at a cost that depends only on what changed. False if anything is odd."""

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +36,8 @@ def back_up(store: Store, config: Config, path: Path, passphrase: str, actor: st
         raise BadInput("weak_passphrase", f"Use a passphrase of {MIN_PASSPHRASE} letters or more.")
     if os.path.lexists(path):
         raise BadInput("file_exists", f"{path} exists. Give the backup another name.")
+    with suppress(StoreFault):
+        store.honour_revocations()
     write_parts(path, passphrase, _parts(store, config, saved := Saved()))
     try:
         store.record("backup", actor, file=str(path.absolute()), people=saved.people)

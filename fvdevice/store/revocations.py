@@ -42,7 +42,7 @@ class Revocations:
     def complete(self, everyone: Iterable[Entry]) -> None:
         """Notes everyone, in a new file if this one is damaged."""
         if self.read() is None:
-            self.path.unlink()
+            self.path.unlink(missing_ok=True)
         self.note(everyone)
         with self._transaction() as connection:
             connection.execute("PRAGMA user_version = 1")
@@ -57,10 +57,14 @@ class Revocations:
         """None if the file is damaged. It is a second line of defence, and hinders no recovery."""
         if not (self.path.exists() and self.path.stat().st_size):
             return {}
-        with suppress(sqlite3.Error), closing(self._connect()) as connection:
-            rows = connection.execute("SELECT user_id, sealed FROM revocations").fetchall()
-            return {user: entry for user, sealed in rows if (entry := self._open(user, sealed))}
-        return None
+        try:
+            with closing(self._connect()) as connection:
+                rows = connection.execute("SELECT user_id, sealed FROM revocations").fetchall()
+        except sqlite3.Error as error:
+            if (fault := fault_of(error, self.path)).reason != "store_damaged":
+                raise fault from error
+            return None
+        return {user: entry for user, sealed in rows if (entry := self._open(user, sealed))}
 
     def _put(self, connection: sqlite3.Connection, entry: Entry) -> None:
         query = "SELECT user_id, sealed FROM revocations WHERE user_id = ?"

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fvdevice.config import Config
+from fvdevice.people.merging import limited, takes_away
 from fvdevice.people.records import Entry, Person, Record
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
@@ -23,6 +25,7 @@ from fvdevice.store.schema import check_and_upgrade, create_file, load_sealer
 from fvdevice.store.sealing import Sealer, create_key
 
 _PAGE = 200
+_REVOCATIONS = "revocations.db"
 _SCRUB_PATIENCE_S = 2.0
 _CHANGED = "SELECT user_id, sealed FROM people WHERE revision > :since"
 _EVERYONE = """
@@ -46,7 +49,7 @@ class Transaction:
         return self._rows.entry(self._connection, user)
 
     def put(self, record: Record) -> None:
-        """Only for a record that has been through a `Draft`, here or at the site."""
+        """Only for a record that a `Draft` has passed, here or at the site, or for less of one."""
         self.deleted |= self._rows.write(self._connection, record)
         self.written.append(record.entry)
 
@@ -66,6 +69,8 @@ class Store:
     def __init__(self, path: Path, key_path: Path) -> None:
         self.is_copy = False  # so that writing to it is of no use
         self._key_path = key_path
+        self._watching = threading.Lock()
+        self._rollbacks = self._last_revision = self._honoured = 0
         self._database = Database(path, self._prepare)
         self.audit = AuditLog(self._database)
         self._scrub_owed = True  # the last process may have died between a removal and its scrub
@@ -105,9 +110,9 @@ class Store:
                 if fault.reason not in ("store_full", "store_forbidden"):
                     raise
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=scratch))
-                for path in config.store_path, Path(f"{config.store_path}-wal"):
+                for name in "store.db", "store.db-wal", _REVOCATIONS:
                     with suppress(FileNotFoundError):
-                        shutil.copy2(path, folder)
+                        shutil.copy2(config.state_dir / name, folder)
                 store = cls.open(Path(folder, config.store_path.name), config.secret("store.key"))
                 store.is_copy = True
             yield stack.enter_context(store)
@@ -122,9 +127,40 @@ class Store:
         self.close()
 
     def opening(self) -> int:
-        """Changes when the file is opened anew: whatever was read from it may no longer hold."""
-        with self._database.connection():
-            return self._database.openings
+        """Changes when the file is opened anew, or overwritten with an earlier copy of itself.
+
+        Whatever was read from it before may then no longer hold.
+        """
+        with self._watching:
+            revision = self.revision()
+            self._rollbacks += revision < self._last_revision
+            self._last_revision = revision
+            return self._database.openings + self._rollbacks
+
+    def honour_revocations(self) -> None:
+        """Once for each opening, takes again what an earlier copy of the store has given back."""
+        if (opening := self.opening()) == self._honoured:
+            return
+        for revoked in (self.revocations.read() or {}).values():
+            if revoked.supersedes(held := self.entry(revoked.user)) and takes_away(revoked, held):
+                self._revoke_again(revoked)
+        self._honoured = opening
+        with suppress(StoreFault):  # the service tries again, and says so
+            self.note_revocations([])
+
+    def _revoke_again(self, revoked: Entry) -> None:
+        with self.transaction() as transaction:
+            if revoked.supersedes((record := self.read(revoked.user)).entry):
+                transaction.put(limited(record, revoked))
+                kind, why = "remove" if revoked.removed else "update", "the store had gone back"
+                transaction.audit([new_event(kind, "scanner", revoked.user, why, {})])
+
+    def note_revocations(self, changed: Sequence[Entry]) -> None:
+        """Notes everyone instead, if the file is new, was lost or is damaged."""
+        if self.revocations.is_complete():
+            self.revocations.note(changed)
+        else:
+            self.revocations.complete(self.entries())
 
     def check(self) -> None:
         """Checks the file's structure and the remembered values, which may take seconds."""
@@ -185,7 +221,7 @@ class Store:
 
     @property
     def revocations(self) -> Revocations:
-        return Revocations(self.folder / "revocations.db", self._sealer)
+        return Revocations(self.folder / _REVOCATIONS, self._sealer)
 
     @contextmanager
     def transaction(self, patience_s: float = PATIENCE_S) -> Iterator[Transaction]:
@@ -193,7 +229,8 @@ class Store:
             yield (transaction := Transaction(connection, self._sealer))
         # The change is durable now, and whatever fails from here on must not say otherwise.
         try:
-            self.revocations.note(transaction.written)
+            if transaction.written:
+                self.note_revocations(transaction.written)
         except StoreFault as fault:
             transaction.notes.append(
                 f"Until the service can note this change in revocations.db, a backup could undo it "

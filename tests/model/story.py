@@ -86,7 +86,7 @@ class Story:
 
     def step(self):
         moves = {self.change: 40, self.race: 8, self.back_up: 6, self.restore: 12, self.move: 12}
-        moves |= {self.set_clock: 8, self.pass_time: 6, self.lose_store: 2, self.reboot: 3}
+        moves |= {self.set_clock: 8, self.pass_time: 6, self.lose_store: 4, self.reboot: 3}
         [move] = self.random.choices(list(moves), list(moves.values()))
         self.tally[move.__name__] += 1
         move(self.random.choice(self.units))
@@ -170,7 +170,7 @@ class Story:
         self.settle(self.units[0], now)
 
     def back_up(self, unit):
-        path = self.folder / f"backup-{self.tally['back_up']}"
+        path = unit.config.keys_dir / f"backup-{self.tally['back_up']}"
         if self.ask(unit, "back_up", path, statements=40)[0] == "done":
             self.backups.append((path, unit.versions, not unit.clock_trusted))
 
@@ -234,7 +234,7 @@ class Story:
         self.settle(unit, now)
 
     def lose_store(self, unit):
-        if not self.backups:
+        if not (own := [each for each in self.backups if each[0].parent == unit.config.keys_dir]):
             return
         unit.stop()
         unit.config.store_path.unlink()
@@ -242,7 +242,7 @@ class Story:
         unit.versions, unit.member = {}, False
         unit.knows_the_day = unit.error_s == 0  # a new store has only the backup's word for it
         unit.start()
-        self.restore(unit, self.random.choice(self.backups))
+        self.restore(unit, self.random.choice(own))
 
     def reboot(self, unit):
         unit.stop()

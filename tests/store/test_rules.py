@@ -1,5 +1,6 @@
 """One finger, one card, one person: by every road, and with real codes."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -13,6 +14,7 @@ from fvdevice.people.admission import Denied
 from fvdevice.people.changes import Remove, Update
 from fvdevice.provision.restore import restore
 from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.site.directory import Directory
 from fvdevice.store import backup_file
 from fvdevice.store.backup import back_up
 from fvdevice.store.census import StoreCensus
@@ -243,6 +245,41 @@ def test_an_earlier_copy_of_the_store_undoes_nothing(bench):
     bench.store.close()
     bench.paths[0].write_bytes(earlier)
     assert [who(bench, seed) for seed in range(1, 6)] == expected
+
+
+@pytest.mark.parametrize("first", ["scan", "change", "backup"])
+def test_neither_does_one_that_is_copied_over_the_open_store(bench, benches, first):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    bench.store.scrub(deleted=True)
+    earlier, expected = bench.bytes_on_disk(bench.paths[0]), bar_everyone_but_e(bench)
+    identifier = Identifier(bench.store, bench.census, 1e-5)
+    identifier.refresh()
+    bench.paths[0].write_bytes(earlier)
+    if first == "scan":
+        found = identifier.identify(take_sample(synthetic_finger(2, 7)), None)
+        assert found == Denied("disabled", "b")
+    elif first == "change":
+        bench.do(Update("b", name="B"), Update("c", name="C"))
+    else:
+        file, bench = save(bench), benches("spare")
+        load(bench, file)
+    assert [who(bench, seed) for seed in range(1, 6)] == expected
+
+
+def test_a_join_that_is_cut_short_admits_nobody_whom_the_site_has_removed(site, monkeypatch):
+    from fvdevice.site.member import leave
+
+    front, back = site.members("front", "back")
+    front.do(enrol("al"))
+    leave(back.sync().store, back.bench.config, "tester")
+    front.do(Remove("al"))
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("fvdevice.site.follower.Follower.step", interrupt)
+    assert site.join(back.bench).unfinished
+    assert Directory(back.store, back.bench.config, back.bench.census).staleness_s() == math.inf
 
 
 def test_a_replacement_unit_names_everyone_whom_it_cannot_check(bench, benches):
