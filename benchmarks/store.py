@@ -2,7 +2,8 @@
 
     python -m benchmarks.store [PEOPLE]
 
-Each person has one synthetic finger of three samples. The default is 10,000 people.
+Each person has one synthetic finger of three samples. The default is 10,000 people. What release
+0.1.0 wrote is timed with a fifth of them, since each finger there must meet all the others.
 """
 
 import statistics
@@ -88,7 +89,7 @@ def main(folder, people):
     beside_verdicts("export 100,000 records", store, command(old, "audit", "--csv", folder / "csv"))
     beside_verdicts("prune 100,000 records", store, lambda: prune(store, old.config.audit))
 
-    fill((earlier := Bench(folder / "earlier")).store, people, compared=False)
+    fill((earlier := Bench(folder / "earlier")).store, people // 5, compared=False)
     command(earlier, "backup", file := folder / "earlier-backup", **secret)()
     for name in "doctor, first after an upgrade", "doctor, again":
         beside_verdicts(name, earlier.store, lambda: earlier.run("doctor"))

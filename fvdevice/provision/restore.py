@@ -106,6 +106,15 @@ def _people(reader: BackupReader) -> Iterator[list[Record]]:
                 raise newer() from None
 
 
+def _writes(reader: BackupReader) -> Iterator[list[Record]]:
+    """A person at a time where each finger takes a search, since a verdict may be waiting."""
+    for batch in _people(reader):
+        if all(finger.compared for record in batch for finger in record.entry.fingers.values()):
+            yield batch
+        else:
+            yield from ([record] for record in batch)
+
+
 @dataclass
 class _Merger:
     store: Store
@@ -121,7 +130,7 @@ class _Merger:
         if (revoked := self.store.revocations.read()) is None:
             self.report.notes.append(f"{self.store.revocations.path} is damaged, and was no help.")
         revoked, waiting = revoked or {}, []
-        for batch in _people(reader):
+        for batch in _writes(reader):
             yield
             records = {record.entry.user: up_to_date(record) for record in batch}
             for conflict in self._merge(list(records.values()), revoked):
