@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from msgspec import msgpack
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 from fvdevice.people.conflicts import Conflict, explain
+from fvdevice.people.merging import takes_away
 from fvdevice.people.records import Entry
 from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
@@ -107,13 +108,13 @@ def join(
         tables, joined = follower.tables, None
         _await_whole(tables)
         comparison = Comparison(store, tables)
-        _check(comparison, tables.view(), store.entries(), use_site)  # the slow part, with no lock
+        _check(store, comparison, tables.view(), store.entries(), use_site)  # slow, so with no lock
         site_time_s = tables.time_s()
         save_timeline(store, lambda timeline: timeline.after(site_time_s))
         try:
             with tables.locked():
                 view, revision, held = tables.view(), store.revision(), store.entries()
-                given_up = _check(comparison, view, held, use_site)
+                given_up = _check(store, comparison, view, held, use_site)
                 joined = _outcome(view, held, given_up)
                 _become_member(
                     store, tables, membership, actor, revision, given_up, _age(view, held)
@@ -133,7 +134,7 @@ def join(
 
 
 def _check(
-    comparison: Comparison, view: View, held: list[Entry], use_site: Collection[str]
+    store: Store, comparison: Comparison, view: View, held: list[Entry], use_site: Collection[str]
 ) -> dict[str, Entry]:
     """Returns the site's entries that replace those here. Raises Clash or Duplicates."""
     given_up, clashes = {}, []
@@ -145,12 +146,28 @@ def _check(
             given_up[ours.user] = theirs
         elif ours.person or not ours.related_to(theirs):  # else the removal here wins
             clashes.append(ours.user)
+    for user in _limited_here(store, view, held):
+        if user in use_site:
+            given_up[user] = view.entry(user)
+        else:
+            clashes.append(user)
     if clashes:
         raise Clash(clashes)
     brought = [ours for ours in lacking(view, held) if ours.user not in given_up]
     if conflicts := comparison.conflicts(view, held, brought):
         raise Duplicates(conflicts)
     return given_up
+
+
+def _limited_here(store: Store, view: View, held: list[Entry]) -> Iterator[str]:
+    """Those to whom the site would give back what was taken in a store that has been lost."""
+    here = {ours.user: ours for ours in held}
+    for user, limit in (here | (store.revocations.read() or {})).items():
+        theirs = view.entry(user)
+        stands = user not in here or theirs.includes(here[user])
+        unknown = limit.related_to(theirs) and not theirs.supersedes(limit)
+        if stands and unknown and takes_away(limit, theirs):
+            yield user
 
 
 def _become_member(
@@ -177,6 +194,7 @@ def _become_member(
         transaction.memory.remember(SITE_AGE, msgpack.encode(age))
         transaction.memory.remember(SITE, msgpack.encode(membership))
         transaction.audit([new_event("site_join", actor, None, "", detail)])
+    store.revocations.replace(given_up.values())
 
 
 def _age(view: View, held: list[Entry]) -> Age:

@@ -39,6 +39,14 @@ class Revocations:
                 for entry in filter(None, revoked):
                     self._put(connection, entry)
 
+    def replace(self, entries: Iterable[Entry]) -> None:
+        """Keeps these even in place of later ones, which an administrator has given up."""
+        with self._transaction() as connection:
+            for entry in entries:
+                connection.execute("DELETE FROM revocations WHERE user_id = ?", [entry.user])
+                if revoked := revocation(entry):
+                    self._put(connection, revoked)
+
     def complete(self, everyone: Iterable[Entry]) -> None:
         """Notes everyone, in a new file if this one is damaged."""
         if self.read() is None:

@@ -326,3 +326,20 @@ def test_a_member_that_loses_its_store_does_not_forget_its_site(site, bench):
         bench.do(enrol("bo"))
     site.join(bench)
     assert (load(bench, file).users["unchanged"], bench.users()) == (["al"], ["al"])
+
+
+def test_a_join_undoes_nothing_that_was_taken_before_the_store_was_lost(site, bench):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    file = save(bench)
+    site.join(bench)
+    assert bench.run("site", "leave")[0] == 0
+    expected = bar_everyone_but_e(bench)
+    bench.store.close()
+    bench.paths[0].unlink()
+    load(bench, file)
+    with pytest.raises(Refused, match="b, c, d"):
+        site.join(bench)
+    assert [who(bench, seed) for seed in range(1, 6)] == expected
+    site.join(bench, use_site=["b", "c", "d"])
+    bench.store.close()
+    assert [who(bench, seed) for seed in range(1, 6)] == ["unknown_finger", *"bcde"]
