@@ -27,8 +27,8 @@ def restoring(
     `revoked` is the unit's note of what was last taken from the person, which outlives its store.
     """
     saved = record.entry
-    if revoked and revoked.supersedes(held) and not saved.includes(revoked):
-        if revoked.removed:
+    if revoked and revoked.supersedes(held) and not saved.supersedes(revoked):
+        if revoked.removed and saved.version != revoked.version:
             fate, written = restoring(record, revoked, None, revive=revive)
             return fate, written or Record(revoked)
         if saved.supersedes(held) and saved.related_to(revoked) and takes_away(revoked, saved):

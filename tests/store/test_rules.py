@@ -343,3 +343,20 @@ def test_a_join_undoes_nothing_that_was_taken_before_the_store_was_lost(site, be
     site.join(bench, use_site=["b", "c", "d"])
     bench.store.close()
     assert [who(bench, seed) for seed in range(1, 6)] == ["unknown_finger", *"bcde"]
+
+
+def test_a_limit_outlives_the_store_however_often_it_is_lost(bench):
+    def lose_and_restore(file):
+        bench.store.close()
+        bench.paths[0].unlink()
+        load(bench, file)
+
+    bench.do(finger("a", 1))
+    monday = save(bench, "monday")
+    bench.do(Update("a", card=12))
+    friday = save(bench, "friday")
+    lose_and_restore(monday)
+    bench.do(Update("a", enabled=False))  # a change that Friday's backup neither knows nor precedes
+    for _ in range(2):
+        lose_and_restore(friday)
+        assert who(bench, 1) == "disabled"
