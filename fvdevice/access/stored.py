@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import cv2
 import numpy as np
 
 from fvdevice.access.window import Cause, cause_of_match
@@ -12,7 +11,7 @@ from fvdevice.people.census import Likeness
 from fvdevice.people.records import Samples
 from fvdevice.reasons import Flaw
 from fvdevice.vein.overlay import Layer, Overlay
-from fvdevice.vein.sample import PICTURE_VERSION, rebuild, unpack
+from fvdevice.vein.sample import is_readable, rebuild, unpack
 from fvdevice.vein.template import Template, score_matrix
 from fvdevice.vein.unroll import locate
 
@@ -46,7 +45,7 @@ def code_flaws(codes: Sequence[bytes]) -> set[Flaw]:
 
 def flaws_of(samples: Samples) -> set[Flaw]:
     flaws = code_flaws([code for code, _ in samples])
-    if all(_is_readable(picture) for _, picture in samples):
+    if all(is_readable(picture) for _, picture in samples):
         return flaws
     return flaws | {"picture_damaged"}
 
@@ -74,11 +73,3 @@ def _cause(picture: bytes, other: bytes, reference: Template, bar: float) -> Cau
     except BadInput:
         return Cause.UNCLEAR
     return cause_of_match(overlay, reference, bar)
-
-
-def _is_readable(picture: bytes) -> bool:
-    """As `unpack` would find, in a third of the time."""
-    if len(picture) < 4 or picture[0] != PICTURE_VERSION:
-        return False
-    jpeg = np.frombuffer(picture, np.uint8, offset=3)
-    return cv2.imdecode(jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_8) is not None

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -167,6 +168,19 @@ def emit_all(records: Sequence[R], describe: Callable[[R], str]) -> None:
     """Many results that are all at hand, in one write."""
     lines = map(json.dumps, records) if wants_json() else map(describe, records)
     click.echo(printable("".join(f"{line}\n" for line in lines)), nl=False)
+
+
+def countdown(text: str, every_s: float) -> Callable[[int], None]:
+    """Says how many remain, now and then. Work that is quick says nothing."""
+    said_at = time.monotonic()
+
+    def progress(remaining: int) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at > every_s:
+            said_at = time.monotonic()
+            say(f"{text}: {remaining}")
+
+    return progress
 
 
 def say(text: str) -> None:

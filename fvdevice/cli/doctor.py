@@ -9,10 +9,10 @@ from fvdevice.cli.common import (
     client,
     command,
     configuration_path,
+    countdown,
     emit,
     key_option,
     printable,
-    say,
     wants_json,
 )
 from fvdevice.errors import Refused
@@ -35,7 +35,10 @@ def doctor() -> None:
     from fvdevice.provision.doctor import examine
 
     findings = []
-    for finding in examine(configuration_path(), lambda: client("technician"), say):
+    progress = countdown(
+        "Comparing fingers, which is done once. People still to compare", every_s=5
+    )
+    for finding in examine(configuration_path(), lambda: client("technician"), progress):
         findings.append(finding)
         if not wants_json():
             result = "FAILED" if finding.result == "failed" else finding.result

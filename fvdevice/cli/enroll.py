@@ -103,8 +103,9 @@ def _doubt(in_use: "IdInUse", finger: str, replace: bool) -> str | None:
 
 
 def _whose(person: "PersonDetails") -> str:
-    name = f" ({person['name']})" if person["name"] else ""
-    return f"{person['user']}{name}, who has {', '.join(person['fingers']) or 'no finger'} enrolled"
+    from fvdevice.people.ids import describe
+
+    return describe(person["user"], person["name"], person["fingers"])
 
 
 def _guide(progress: "EnrolProgress") -> None:

@@ -1,7 +1,6 @@
 """`site`: many doors with one directory of people."""
 
 import math
-import time
 import unicodedata
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -9,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fvdevice.cli.common import configuration, emit, emit_change, group, needs_extra, operator, say
+from fvdevice.cli.common import (
+    configuration,
+    countdown,
+    emit,
+    emit_change,
+    group,
+    needs_extra,
+    operator,
+    say,
+)
 from fvdevice.cli.secret_input import SECRET_FILE, read_secret
 
 if TYPE_CHECKING:
@@ -138,14 +146,7 @@ def _join(
 ) -> None:
     from fvdevice.site import joining
 
-    said_at = time.monotonic()
-
-    def progress(remaining: int) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at > 2:
-            said_at = time.monotonic()
-            say(f"People still to take in: {remaining}")
-
+    progress = countdown("People still to take in", every_s=2)
     joined = joining.join(store, config, membership, operator(), use_site, progress)
     named = {
         "Brought along": joined.brought,

@@ -160,7 +160,7 @@ def sensors(seconds: int) -> None:
     """
     from fvdevice.api.maintenance import WatchSensors
 
-    _run(WatchSensors(seconds=seconds), lambda state: emit({**state}, _sensors_text(state)))
+    _run(WatchSensors(seconds=seconds), lambda state: emit(state, _sensors_text(state)))
 
 
 @command
@@ -233,7 +233,7 @@ def _without(record: Mapping[str, object], bulky: str) -> dict[str, object]:
 
 
 def _emit_exposure(record: "maintenance.Exposure") -> None:
-    emit({**record}, _exposure_text(record))
+    emit(record, _exposure_text(record))
 
 
 def _exposure_text(record: "maintenance.Exposure") -> str:

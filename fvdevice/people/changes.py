@@ -10,7 +10,7 @@ from fvdevice.errors import BadInput, Refused
 from fvdevice.people.census import Likeness
 from fvdevice.people.conflicts import Conflict
 from fvdevice.people.draft import Action, Draft
-from fvdevice.people.ids import appearance
+from fvdevice.people.ids import appearance, describe
 from fvdevice.people.records import DamagedEntry, Entry, Finger, Person, Record, Samples
 
 MAX_PICTURE_BYTES = 16_000
@@ -89,7 +89,7 @@ class Enrol:
 
     def _notes(self, before: Entry, draft: Draft) -> list[str]:
         if person := before.person:
-            added = f"It is added to {describe(person)}."
+            added = f"It is added to {describe(person.user, person.name, person.fingers)}."
             return [] if self.finger in person.fingers else [added]
         notes = [
             f"The id differs from {other} only by letter case, and names another person."
@@ -145,12 +145,6 @@ class Update(Struct, frozen=True):
             for name, value in fields.items()
         }
         draft.actions.append(Action("update", self.user, detail))
-
-
-def describe(person: Person) -> str:
-    """Enough for an administrator to tell whether this is whom they meant."""
-    name = f" ({person.name})" if person.name else ""
-    return f"{person.user}{name}, who has {', '.join(person.fingers) or 'no finger'} enrolled"
 
 
 def changed_meanwhile(user: str) -> Refused:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # Unicode's Default_Ignorable_Code_Point, which Python's tables lack.
 _INVISIBLE = re.compile(
@@ -22,3 +23,9 @@ def appearance(user: str) -> str:
 def folded(user: str) -> str:
     """The same for ids that differ only by invisible characters or by letter case."""
     return appearance(user).casefold()
+
+
+def describe(user: str, name: str | None, fingers: Iterable[str]) -> str:
+    """Enough for an administrator to tell whether this is whom they meant."""
+    known_as = f" ({name})" if name else ""
+    return f"{user}{known_as}, who has {', '.join(fingers) or 'no finger'} enrolled"

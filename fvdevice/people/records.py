@@ -65,6 +65,11 @@ class Entry(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     def fingers(self) -> Mapping[str, Finger]:
         return self.person.fingers if self.person else {}
 
+    @property
+    def compared(self) -> bool:
+        """Whether each of its fingers has met everyone else's."""
+        return all(finger.compared for finger in self.fingers.values())
+
     def has(self, name: str, finger: Finger) -> bool:
         """Whether that very finger is enrolled under the name, renewed or not."""
         return name in self.fingers and self.fingers[name].identity == finger.identity

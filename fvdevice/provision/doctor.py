@@ -35,9 +35,14 @@ class Finding:
 
 
 def examine(
-    path: Path | None, connect: Callable[[], Client], say: Callable[[str], None] = lambda text: None
+    path: Path | None,
+    connect: Callable[[], Client],
+    progress: Callable[[int], None] = lambda remaining: None,
 ) -> Iterator[Finding]:
-    """`path` is the configuration's. Findings come as they are made; `say` tells of slow work."""
+    """`path` is the configuration's. Findings come as they are made.
+
+    `progress` is told how many people are still to be compared for duplicates.
+    """
     try:
         config = load_config(path)
     except Problem as problem:
@@ -51,7 +56,7 @@ def examine(
     yield _find("store", lambda: checks.store(config))
     with suppress(StoreFault), Store.of(config) as store:  # if it fails, the last line has said so
         yield _find("people", lambda: people_checks.records(store))
-        yield _find("duplicates", lambda: people_checks.duplicates(store, say))
+        yield _find("duplicates", lambda: people_checks.duplicates(store, progress))
         yield _find("clock", lambda: unit.unless_warned("clock_wrong", people_checks.clock(store)))
         yield _find(
             "audit",

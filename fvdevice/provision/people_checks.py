@@ -1,6 +1,5 @@
 """The doctor's checks of what a store holds. Each says what it found, or raises a Problem."""
 
-import time
 from collections.abc import Callable
 
 from fvdevice.config import Config
@@ -40,15 +39,7 @@ def records(store: Store) -> str:
     return "Everyone's codes and pictures can be used."
 
 
-def duplicates(store: Store, say: Callable[[str], None]) -> str:
-    said_at = time.monotonic()
-
-    def progress(remaining: int) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at > 5:
-            said_at = time.monotonic()
-            say(f"Comparing fingers, which is done once. People still to compare: {remaining}")
-
+def duplicates(store: Store, progress: Callable[[int], None]) -> str:
     if conflicts := find_duplicates(store, StoreCensus(store), progress):
         raise Refused("duplicates", explain(conflicts))
     return "No finger, card or id is shared."

@@ -109,7 +109,7 @@ def _people(reader: BackupReader) -> Iterator[list[Record]]:
 def _writes(reader: BackupReader) -> Iterator[list[Record]]:
     """A person at a time where each finger takes a search, since a verdict may be waiting."""
     for batch in _people(reader):
-        if all(finger.compared for record in batch for finger in record.entry.fingers.values()):
+        if all(record.entry.compared for record in batch):
             yield batch
         else:
             yield from ([record] for record in batch)

@@ -36,7 +36,8 @@ def repair(
         newer = {ours.user: ours for ours in brought if ours.includes(view.entry(ours.user))}
         settled = {}
         if view.whole:
-            settled = _settle(store, tables, comparison or Comparison(store, tables), view, held)
+            comparison = comparison or Comparison(store, tables)
+            settled = _settle(store, tables, comparison, view, held, brought)
             newer |= {user: record.entry for user, record in settled.items()}
         revision = max(view.head.revision, last_verified.revision if last_verified else 0)
         result = digest({**view.entries, **newer}.values())
@@ -53,10 +54,15 @@ def repair(
 
 
 def _settle(
-    store: Store, tables: Tables, comparison: Comparison, view: View, held: list[Entry]
+    store: Store,
+    tables: Tables,
+    comparison: Comparison,
+    view: View,
+    held: list[Entry],
+    brought: list[Entry],
 ) -> dict[str, Record]:
     """Where neither side knew of the other, the result admits nobody until someone has looked."""
-    brought, settled = lacking(view, held), {}
+    settled = {}
     for ours in brought:
         if not ours.includes(theirs := view.entry(ours.user)):
             settled[ours.user] = suspended(merged(store.read(ours.user), theirs))

@@ -22,7 +22,7 @@ def find_duplicates(
         conflicts += Claims(person.user, True, person.card, {}).against(census)
     changed = [e for e in store.entries(int(store.recall(COMPARED) or 0)) if e.fingers]
     if len(changed) > _FEW:
-        changed = [e for e in changed if not all(f.compared for f in e.fingers.values())]
+        changed = [e for e in changed if not e.compared]
     for done, entry in enumerate(changed):
         progress(len(changed) - done)
         for finger, samples in census.record(entry.user).samples.items():

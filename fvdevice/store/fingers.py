@@ -36,9 +36,7 @@ class Fingers:
         self._versions: dict[str, bytes] = {}
         self._usable: dict[str, dict[str, list[int]]] = {}  # places of the codes, if not all
         self._incoming_samples = sum(f.samples for e in incoming for f in e.fingers.values())
-        self._left_out = {
-            e.version for e in incoming if all(f.compared for f in e.fingers.values())
-        }
+        self._left_out = {entry.version for entry in incoming if entry.compared}
 
     def refresh(self, still_working: Callable[[], None] = lambda: None) -> None:
         with self.lock:
