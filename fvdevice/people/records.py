@@ -87,13 +87,16 @@ class Entry(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
             other.history[:MARK_BYTES] in self.history
         )
 
-    def then(self, person: Person | None, *, also: "Entry | None" = None) -> "Entry":
-        """The next version. It supersedes this one, and `also`."""
+    def then(
+        self, person: Person | None, *, also: "Entry | None" = None, tag: bytes = b""
+    ) -> "Entry":
+        """The next version, whose mark begins with `tag`. It supersedes this one, and `also`."""
         history = self.history + (also.history if also else b"")
         marks = dict.fromkeys(
             history[start : start + MARK_BYTES] for start in range(0, len(history), MARK_BYTES)
         )
-        return Entry(self.user, person, b"".join(marks) + secrets.token_bytes(MARK_BYTES))
+        mark = tag + secrets.token_bytes(MARK_BYTES - len(tag))
+        return Entry(self.user, person, b"".join(marks) + mark)
 
 
 class DamagedEntry(Entry, frozen=True, gc=False):

@@ -63,6 +63,7 @@ def restore(
         saved = {record.entry.user: record.entry for batch in _people(reader) for record in batch}
         opener = Store.open if config.store_path.exists() else Store.create
         with opener(config.store_path, config.secret("store.key")) as store:
+            store.honour_revocations()
             _settle_site(store, heading, without_site)
             if not all(store.entry(user).includes(entry) for user, entry in saved.items()):
                 save_timeline(store, lambda timeline: timeline.after(heading.latest_s))

@@ -11,7 +11,7 @@ from msgspec import msgpack
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 from fvdevice.people.conflicts import Conflict, explain
-from fvdevice.people.merging import takes_away
+from fvdevice.people.limits import binds
 from fvdevice.people.records import Entry
 from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
@@ -162,11 +162,9 @@ def _check(
 def _limited_here(store: Store, view: View, held: list[Entry]) -> Iterator[str]:
     """Those to whom the site would give back what was taken in a store that has been lost."""
     here = {ours.user: ours for ours in held}
-    for user, limit in (here | (store.revocations.read() or {})).items():
+    for user, limit in (store.revocations.read() or {}).items():
         theirs = view.entry(user)
-        stands = user not in here or theirs.includes(here[user])
-        unknown = limit.related_to(theirs) and not theirs.supersedes(limit)
-        if stands and unknown and takes_away(limit, theirs):
+        if theirs.includes(here.get(user) or Entry(user)) and binds(limit, theirs):
             yield user
 
 
@@ -194,7 +192,7 @@ def _become_member(
         transaction.memory.remember(SITE_AGE, msgpack.encode(age))
         transaction.memory.remember(SITE, msgpack.encode(membership))
         transaction.audit([new_event("site_join", actor, None, "", detail)])
-    store.revocations.replace(given_up.values())
+        store.revocations.forget(given_up)  # if no commit follows, the service notes them again
 
 
 def _age(view: View, held: list[Entry]) -> Age:

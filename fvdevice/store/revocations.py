@@ -6,7 +6,7 @@ store is there, all of it can be written anew from that.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import Raw
 
 from fvdevice.durable import open_private
-from fvdevice.people.merging import revocation
+from fvdevice.people.limits import limit_of, stands_for
 from fvdevice.people.records import Entry
 from fvdevice.store.encoding import pack_entry, unpack_entry
 from fvdevice.store.faults import StoreFault, fault_of
@@ -34,18 +34,16 @@ class Revocations:
 
     def note(self, entries: Iterable[Entry]) -> None:
         """Keeps those that are news."""
-        if any(revoked := [revocation(entry) for entry in entries]):
+        if any(revoked := [limit_of(entry) for entry in entries]):
             with self._transaction() as connection:
                 for entry in filter(None, revoked):
                     self._put(connection, entry)
 
-    def replace(self, entries: Iterable[Entry]) -> None:
-        """Keeps these even in place of later ones, which an administrator has given up."""
-        with self._transaction() as connection:
-            for entry in entries:
-                connection.execute("DELETE FROM revocations WHERE user_id = ?", [entry.user])
-                if revoked := revocation(entry):
-                    self._put(connection, revoked)
+    def forget(self, users: Collection[str]) -> None:
+        """For limits that an administrator gives up."""
+        if users:
+            with self._transaction() as connection:
+                connection.executemany("DELETE FROM revocations WHERE user_id = ?", zip(users))
 
     def complete(self, everyone: Iterable[Entry]) -> None:
         """Notes everyone, in a new file if this one is damaged."""
@@ -61,7 +59,7 @@ class Revocations:
             return bool(connection.execute("PRAGMA user_version").fetchone()[0])
         return False
 
-    def read(self) -> dict[str, Entry] | None:
+    def read(self, users: Container[str] | None = None) -> dict[str, Entry] | None:
         """None if the file is damaged. It is a second line of defence, and hinders no recovery."""
         if not (self.path.exists() and self.path.stat().st_size):
             return {}
@@ -72,12 +70,13 @@ class Revocations:
             if (fault := fault_of(error, self.path)).reason != "store_damaged":
                 raise fault from error
             return None
-        return {user: entry for user, sealed in rows if (entry := self._open(user, sealed))}
+        opened = (self._open(*row) for row in rows if users is None or row[0] in users)
+        return {entry.user: entry for entry in opened if entry}
 
     def _put(self, connection: sqlite3.Connection, entry: Entry) -> None:
         query = "SELECT user_id, sealed FROM revocations WHERE user_id = ?"
         row = connection.execute(query, [entry.user]).fetchone()
-        if not (row and (kept := self._open(*row)) and kept.includes(entry)):
+        if not (row and (kept := self._open(*row)) and stands_for(kept, entry)):
             sealed = self.sealer.seal(pack_entry(entry), "revocation", entry.user)
             connection.execute("REPLACE INTO revocations VALUES (?, ?)", [entry.user, sealed])
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fvdevice.config import Config
-from fvdevice.people.merging import limited, takes_away
+from fvdevice.people.limits import binds, limited
 from fvdevice.people.records import Entry, Person, Record
 from fvdevice.store import audit
 from fvdevice.store.audit import AuditLog, Event, new_event
@@ -52,6 +52,14 @@ class Transaction:
         """Only for a record that a `Draft` has passed, here or at the site, or for less of one."""
         self.deleted |= self._rows.write(self._connection, record)
         self.written.append(record.entry)
+
+    def put_within(self, limit: Entry, record: Record) -> None:
+        """Writes the record less what the limit has taken, if the limit binds it."""
+        if binds(limit, record.entry):
+            self.put(limited(record, limit))
+            if record.entry.person:
+                kind, why = "remove" if limit.removed else "update", "an earlier version came back"
+                self.audit([new_event(kind, "scanner", limit.user, why, {})])
 
     def audit(self, events: Iterable[Event]) -> None:
         audit.insert(self._connection, events)
@@ -141,19 +149,14 @@ class Store:
         """Once for each opening, takes again what an earlier copy of the store has given back."""
         if (opening := self.opening()) == self._honoured:
             return
-        for revoked in (self.revocations.read() or {}).values():
-            if revoked.supersedes(held := self.entry(revoked.user)) and takes_away(revoked, held):
-                self._revoke_again(revoked)
+        limits = (self.revocations.read() or {}).values()
+        if binding := [limit for limit in limits if binds(limit, self.entry(limit.user))]:
+            with self.transaction() as transaction:
+                for limit in binding:
+                    transaction.put_within(limit, self.read(limit.user))
         self._honoured = opening
         with suppress(StoreFault):  # the service tries again, and says so
             self.note_revocations([])
-
-    def _revoke_again(self, revoked: Entry) -> None:
-        with self.transaction() as transaction:
-            if revoked.supersedes((record := self.read(revoked.user)).entry):
-                transaction.put(limited(record, revoked))
-                kind, why = "remove" if revoked.removed else "update", "the store had gone back"
-                transaction.audit([new_event(kind, "scanner", revoked.user, why, {})])
 
     def note_revocations(self, changed: Sequence[Entry]) -> None:
         """Notes everyone instead, if the file is new, was lost or is damaged."""
@@ -245,10 +248,15 @@ class Store:
     def copy(self, records: Sequence[Record], events: Sequence[Event] = ()) -> None:
         """Writes those of a small batch of the site's records that are later than those held."""
         records = [up_to_date(record) for record in records]
+        limits = self.revocations.read({record.entry.user for record in records}) or {}
         with self.transaction() as transaction:
             for record in records:
-                if record.entry.supersedes(transaction.entry(record.entry.user)):
+                entry, limit = record.entry, limits.get(record.entry.user)
+                if entry.supersedes(transaction.entry(entry.user)):
                     transaction.put(record)
+                    # A change that was made at the site since the join is the latest word.
+                    if limit and limit.supersedes(entry):
+                        transaction.put_within(limit, record)
             transaction.audit(events)
 
     def resample(self, record: Record, patience_s: float = PATIENCE_S) -> None:

@@ -28,9 +28,6 @@ class Version:
         known = [parent for parent in parents if parent]
         return cls(facts, object(), frozenset().union(*(p.before | {p.label} for p in known)))
 
-    def with_facts(self, facts):
-        return replace(self, facts=facts)
-
     def follows(self, other):
         """Whether it is that version or a later one. Everything follows no version at all."""
         return other is None or other.label is self.label or other.label in self.before

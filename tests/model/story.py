@@ -74,7 +74,7 @@ class Story:
         self.url, self.key = postgres.url(postgres.new_database()), folder / "site.key"
         self.units = [Unit(folder / name) for name in ("front", "back")]
         self.known = {}  # the product's label for a version -> the model's version
-        self.limited = {}
+        self.restricted = {}  # a version that a restore made -> the one in the backup
         self.site, self.backups, self.days = {}, [], 0
         founder = Unit(folder / "founder")  # so that the site is there whoever joins first
         assert founder.ask("join", self.url, self.key, False)[0] == "done"
@@ -110,11 +110,7 @@ class Story:
             if label not in self.known:
                 self.known[label] = Version.after(facts, unit.versions.get(user), *parents(user))
             versions[user] = version = self.known[label]
-            if facts != version.facts:  # a unit that lost its store still knows of later limits
-                assert no_wider(facts, version.facts) and facts and version.facts
-                versions[user] = self.limited.setdefault(
-                    (label, repr(facts)), version.with_facts(facts)
-                )
+            assert facts == version.facts, f"one version of {user} says two things"
         return versions
 
     def settle(self, unit, now):
@@ -190,10 +186,13 @@ class Story:
         for user, new in now.items():
             old, theirs, lost = unit.versions.get(user), saved.get(user), unit.lost.get(user)
             if new is not old and user not in revive:
-                later = theirs is not None and theirs.follows(old)
+                later = theirs is not None and theirs.follows(self.restricted.get(old, old))
                 assert no_wider(new.facts, theirs.facts if later else old and old.facts), user
-                if old is None and lost and lost.follows(theirs):
-                    assert no_wider(new.facts, lost.facts), f"{user} has back what was taken"
+                if (old is None or old in self.restricted) and lost and lost.follows(theirs):
+                    taken = lost is not theirs and not no_wider(new.facts, lost.facts)
+                    assert not taken, f"{user} has back what was taken"
+                if later and new is not theirs and new.facts and new.facts != theirs.facts:
+                    self.restricted[new] = theirs
         if ending == "done":
             fates, left_out = said
             for user in fates.get("restored", []):
@@ -238,7 +237,9 @@ class Story:
             return
         unit.stop()
         unit.config.store_path.unlink()
-        unit.lost |= unit.versions
+        for user, version in unit.versions.items():
+            if version not in self.restricted or user not in unit.lost:
+                unit.lost[user] = version
         unit.versions, unit.member = {}, False
         unit.knows_the_day = unit.error_s == 0  # a new store has only the backup's word for it
         unit.start()
@@ -304,6 +305,7 @@ def main(stories=100, steps=300, first=100):
         for seed in range(first, first + stories):
             with tempfile.TemporaryDirectory() as folder:
                 tally += tell(seed, steps, postgres, Path(folder))
+            print(f"Story {seed} passed.", flush=True)
     print(f"{stories} stories of {steps} steps: {dict(sorted(tally.items()))}")
 
 

@@ -15,6 +15,7 @@ from fvdevice.people.changes import Remove, Update
 from fvdevice.provision.restore import restore
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.site.directory import Directory
+from fvdevice.site.follower import Follower
 from fvdevice.store import backup_file
 from fvdevice.store.backup import back_up
 from fvdevice.store.census import StoreCensus
@@ -328,7 +329,7 @@ def test_a_member_that_loses_its_store_does_not_forget_its_site(site, bench):
     assert (load(bench, file).users["unchanged"], bench.users()) == (["al"], ["al"])
 
 
-def test_a_join_undoes_nothing_that_was_taken_before_the_store_was_lost(site, bench):
+def test_a_join_undoes_nothing_that_was_taken_before_the_store_was_lost(site, bench, benches):
     bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
     file = save(bench)
     site.join(bench)
@@ -337,18 +338,15 @@ def test_a_join_undoes_nothing_that_was_taken_before_the_store_was_lost(site, be
     bench.store.close()
     bench.paths[0].unlink()
     load(bench, file)
-    with pytest.raises(Refused, match="b, c, d"):
-        site.join(bench)
-    assert [who(bench, seed) for seed in range(1, 6)] == expected
-    site.join(bench, use_site=["b", "c", "d"])
-    bench.store.close()
-    assert [who(bench, seed) for seed in range(1, 6)] == ["unknown_finger", *"bcde"]
+    site.join(bench)
+    site.join(other := benches("other"))
+    for unit in bench, other:
+        assert [who(unit, seed) for seed in range(1, 6)] == expected
 
 
 def test_a_limit_outlives_the_store_however_often_it_is_lost(bench):
     def lose_and_restore(file):
-        bench.store.close()
-        bench.paths[0].unlink()
+        lose_store(bench)
         load(bench, file)
 
     bench.do(finger("a", 1))
@@ -360,3 +358,81 @@ def test_a_limit_outlives_the_store_however_often_it_is_lost(bench):
     for _ in range(2):
         lose_and_restore(friday)
         assert who(bench, 1) == "disabled"
+
+
+def lose_store(bench, earlier=None):
+    bench.store.close()
+    bench.paths[0].write_bytes(earlier) if earlier else bench.paths[0].unlink()
+
+
+@pytest.mark.parametrize("road", ["backup", "earlier copy", "site"])
+def test_a_limit_binds_the_successors_of_a_version_that_it_restricted(site, bench, road):
+    bench.do(finger("a", 1))
+    monday = save(bench, "monday")
+    bench.do(Update("a", card=12))
+    tuesday = save(bench, "tuesday")
+    bench.do(Update("a", name="A"))
+    friday = save(bench, "friday")
+    site.join(bench)
+    assert bench.run("site", "leave")[0] == 0
+    bench.store.close()
+    earlier = bench.paths[0].read_bytes()
+    lose_store(bench)
+    load(bench, monday)
+    bench.do(Update("a", enabled=False))
+    lose_store(bench)
+    assert load(bench, tuesday).users["restricted"] == ["a"]
+    if road == "backup":
+        assert load(bench, friday).users["restricted"] == ["a"]
+        assert bench.store.person("a").name == "A"
+    elif road == "earlier copy":
+        lose_store(bench, earlier)
+    else:
+        with pytest.raises(Refused, match="--use-site"):
+            site.join(bench)
+    assert who(bench, 1) == "disabled"
+    if road == "site":
+        site.join(bench, use_site=["a"])
+        bench.store.close()
+        assert who(bench, 1) == "a"
+
+
+def test_a_restricted_person_is_restricted_at_every_door(site, bench, benches):
+    bench.do(finger("a", 1))
+    load(other := benches("other"), file := save(bench))
+    bench.do(Update("a", enabled=False))
+    lose_store(bench)
+    load(bench, file)
+    site.join(bench)
+    site.join(other)
+    assert who(other, 1) == "disabled"
+
+
+def test_the_site_does_not_bring_back_what_only_a_lost_store_had_taken(site, bench, benches):
+    empty = save(bench, "empty")
+    bench.do(finger("a", 1), finger("b", 2))
+    file = save(bench)
+    bench.do(Remove("a"), Update("b", enabled=False))
+    lose_store(bench)
+    load(bench, empty)
+    site.join(bench)
+    site.join(other := benches("other"))
+    assert load(other, file).users["removed_since"] == ["a"]
+    for unit in bench, bench, other:
+        with Follower(unit.store, unit.config, load_membership(unit.store)) as follower:
+            while follower.step():
+                pass
+        assert [who(unit, seed) for seed in (1, 2)] == ["unknown_finger", "disabled"]
+
+
+def test_someone_who_is_enabled_again_after_a_loss_stays_enabled(bench):
+    bench.do(finger("a", 1))
+    file = save(bench)
+    bench.do(Update("a", enabled=False))
+    lose_store(bench)
+    load(bench, file)
+    noted = bench.bytes_on_disk(bench.store.revocations.path)
+    bench.do(Update("a", enabled=True))
+    bench.store.close()
+    bench.store.revocations.path.write_bytes(noted)  # as after a power cut just after the commit
+    assert who(bench, 1) == "a"
