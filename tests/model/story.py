@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from datetime import date, timedelta
-from itertools import count, permutations
+from itertools import count
 from pathlib import Path
 
 from harness.store import Bench
@@ -152,16 +152,21 @@ class Story:
         changes = [self.random_change() for _ in self.units]
         for unit, change in zip(self.units, changes, strict=True):
             unit.send(*change)
-        made = [unit.receive()[0] == "done" for unit in self.units]
-        possible = []
-        for order in permutations(range(2)):
-            people, done = self.units[0].facts, [None, None]
+        answers = [unit.receive() for unit in self.units]
+        made, orders, possible = [ending == "done" for ending, _ in answers], [(0, 1), (1, 0)], []
+        for n, other in orders[:]:
+            # An enrolment gives way if that very person was enrolled or removed since it began.
+            overlap = changes[n][:2] == ("enrol", changes[other][1]) and made[other]
+            if overlap and changes[other][0] != "update" and answers[n][1] == "changed_meanwhile":
+                orders = [(other,)]
+        for order in orders:
+            people, done = self.units[0].facts, [False, False]
             for n in order:
                 after = outcome(people, *changes[n])
                 people, done[n] = after or people, after is not None
             possible.append((done, people))
         now = self.look(self.units[0])
-        assert (made, {u: v.facts for u, v in now.items()}) in possible, changes
+        assert (made, {u: v.facts for u, v in now.items()}) in possible, (changes, answers)
         self.tally["races run"] += 1
         self.settle(self.units[0], now)
 
