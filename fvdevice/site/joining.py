@@ -11,7 +11,7 @@ from msgspec import msgpack
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 from fvdevice.people.conflicts import Conflict, explain
-from fvdevice.people.limits import binds
+from fvdevice.people.limits import before_limit, binds
 from fvdevice.people.records import Entry
 from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
@@ -137,16 +137,18 @@ def _check(
     store: Store, comparison: Comparison, view: View, held: list[Entry], use_site: Collection[str]
 ) -> dict[str, Entry]:
     """Returns the site's entries that replace those here. Raises Clash or Duplicates."""
-    given_up, clashes = {}, []
+    given_up, clashes, limits = {}, [], store.revocations.read() or {}
     for ours in held:
         theirs = view.entry(ours.user)
         if ours.includes(theirs) or theirs.includes(ours):
             continue
-        if ours.user in use_site or not (ours.person or theirs.person):
+        limit = limits.get(ours.user)
+        overtaken = limit and theirs.includes(limit) and theirs.includes(before_limit(ours, limit))
+        if overtaken or ours.user in use_site or not (ours.person or theirs.person):
             given_up[ours.user] = theirs
         elif ours.person or not ours.related_to(theirs):  # else the removal here wins
             clashes.append(ours.user)
-    for user in _limited_here(store, view, held):
+    for user in _limited_here(limits, view, held):
         if user in use_site:
             given_up[user] = view.entry(user)
         else:
@@ -159,10 +161,10 @@ def _check(
     return given_up
 
 
-def _limited_here(store: Store, view: View, held: list[Entry]) -> Iterator[str]:
+def _limited_here(limits: dict[str, Entry], view: View, held: list[Entry]) -> Iterator[str]:
     """Those to whom the site would give back what was taken in a store that has been lost."""
     here = {ours.user: ours for ours in held}
-    for user, limit in (store.revocations.read() or {}).items():
+    for user, limit in limits.items():
         theirs = view.entry(user)
         if theirs.includes(here.get(user) or Entry(user)) and binds(limit, theirs):
             yield user

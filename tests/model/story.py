@@ -76,6 +76,7 @@ class Story:
         self.known = {}  # the product's label for a version -> the model's version
         self.restricted = {}  # a version that a restore made -> the one in the backup
         self.site, self.backups, self.days = {}, [], 0
+        self.journal = []  # kills depend on timing, so a failure may not come again
         founder = Unit(folder / "founder")  # so that the site is there whoever joins first
         assert founder.ask("join", self.url, self.key, False)[0] == "done"
         founder.stop()
@@ -98,6 +99,7 @@ class Story:
         doomed = self.random.random() < 1 / 6
         ending, said = unit.ask(*words, kill_after=doomed and self.random.randint(1, statements))
         self.tally["kills"] += ending == "killed"
+        self.journal.append(f"{unit.config.device}: {words} {ending} {said}")
         return ending, said
 
     def look(self, unit, parents=lambda user: ()):
@@ -111,6 +113,8 @@ class Story:
                 self.known[label] = Version.after(facts, unit.versions.get(user), *parents(user))
             versions[user] = version = self.known[label]
             assert facts == version.facts, f"one version of {user} says two things"
+            if version is not unit.versions.get(user):
+                self.journal.append(f"  {unit.config.device} has {user} {label.hex()}: {facts}")
         return versions
 
     def settle(self, unit, now):
@@ -227,7 +231,10 @@ class Story:
         for user in {*unit.versions, *self.site} if unit.member else ():
             ours, theirs, new = unit.versions.get(user), self.site.get(user), now[user]
             if new is theirs and (ending == "killed" or user in said):
+                unit.lost.pop(user, None)
                 continue  # given up, on purpose
+            if new is theirs and ours in self.restricted and theirs.follows(unit.lost.get(user)):
+                continue  # the site has the very change that restricted it
             for side in (ours, theirs):
                 # Every side's latest change stands, unless the other side knew of it.
                 if side and not any(
@@ -242,8 +249,10 @@ class Story:
             return
         unit.stop()
         unit.config.store_path.unlink()
+        self.journal.append(f"{unit.config.device} loses its store")
         for user, version in unit.versions.items():
-            if version not in self.restricted or user not in unit.lost:
+            known = unit.lost.get(user)
+            if not (known and (version in self.restricted or known.follows(version))):
                 unit.lost[user] = version
         unit.versions, unit.member = {}, False
         unit.knows_the_day = unit.error_s == 0  # a new store has only the backup's word for it
@@ -294,7 +303,7 @@ def tell(seed, steps, postgres, folder):
             try:
                 story.step()
             except AssertionError as error:
-                error.add_note(f"In story {seed}, at step {number}.")
+                error.add_note("\n".join([*story.journal, f"In story {seed}, at step {number}."]))
                 raise
     finally:
         for unit in story.units:

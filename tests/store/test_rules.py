@@ -436,3 +436,14 @@ def test_someone_who_is_enabled_again_after_a_loss_stays_enabled(bench):
     bench.store.close()
     bench.store.revocations.path.write_bytes(noted)  # as after a power cut just after the commit
     assert who(bench, 1) == "a"
+
+
+def test_a_site_that_knows_of_the_limit_takes_the_place_of_the_restricted_record(site, bench):
+    bench.do(finger("a", 1))
+    file = save(bench)
+    bench.do(Update("a", enabled=False), Update("a", card=12))
+    site.join(bench)
+    lose_store(bench)
+    assert load(bench, file, without_site=True).users["restricted"] == ["a"]
+    site.join(bench)
+    assert (bench.store.person("a").card, who(bench, 1)) == (12, "disabled")
