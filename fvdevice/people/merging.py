@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import structs
 
 from fvdevice.people.conflicts import Conflict
-from fvdevice.people.limits import before_limit, binds, limited, narrowed
+from fvdevice.people.limits import binds, limited, narrowed
 from fvdevice.people.records import Entry, Record
 
 Fate = Literal[
@@ -27,12 +27,12 @@ def restoring(
     saved = record.entry
     if saved.version == held.version:
         return "unchanged", None
-    if saved.supersedes(before_limit(held, limit)) and not held.includes(saved):
-        if limit and binds(limit, saved):
-            fate: Fate = "removed_since" if limit.removed else "restricted"
-            return fate, limited(record, limit, also=held)
-        if not saved.includes(held):
-            record = record.under(held.then(saved.person, also=saved))
+    if limit and limit.related_to(saved) and not saved.knows_of(limit):
+        less, bound = limited(saved, limit), binds(limit, saved)
+        if less.supersedes(held) and (bound or not saved.includes(held)):
+            fate: Fate = "removed_since" if less.removed else "restricted" if bound else "restored"
+            return fate, record.under(less)
+    if saved.supersedes(held):
         return "restored" if saved.person else "removed" if held.person else "unchanged", record
     if saved.person is None:  # a removal wins over a change that did not know of it
         if held.person and held.related_to(saved) and not held.includes(saved):

@@ -3,10 +3,13 @@
 import secrets
 from collections.abc import Mapping
 from datetime import date
+from hashlib import sha256
 
 from msgspec import UNSET, Struct, UnsetType, structs
 
 MARK_BYTES = 16
+# A restriction's mark names its limit by the start of the limit's own mark, and then says this.
+_NAME_BYTES, _RESTRICTION = 6, b"less"
 LOST = b"lost"  # stands for a code or a picture that could not be read
 
 Samples = list[tuple[bytes, bytes]]  # of one finger: (code, picture)
@@ -74,9 +77,27 @@ class Entry(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
         """Whether that very finger is enrolled under the name, renewed or not."""
         return name in self.fingers and self.fingers[name].identity == finger.identity
 
+    @property
+    def marks(self) -> list[bytes]:
+        starts = range(0, len(self.history), MARK_BYTES)
+        return [self.history[start : start + MARK_BYTES] for start in starts]
+
     def includes(self, other: "Entry") -> bool:
         """Whether this is the same version as `other`, or a later one."""
-        return other.version in self.history
+        if other.version in self.history:
+            return True
+        # A restriction adds nothing of its own, so to know of its limit is to know of it.
+        return _is_restriction(other.version) and all(
+            (mark[:_NAME_BYTES] if _is_restriction(mark) else mark) in self.history
+            for mark in other.marks
+        )
+
+    def knows_of(self, limit: "Entry") -> bool:
+        """Whether it comes after that version, or after a restriction by it."""
+        return limit.version[:_NAME_BYTES] in self.history
+
+    def is_restriction_by(self, limit: "Entry") -> bool:
+        return self.version.startswith(limit.version[:_NAME_BYTES] + _RESTRICTION)
 
     def supersedes(self, other: "Entry") -> bool:
         return self.includes(other) and self.version != other.version
@@ -87,16 +108,19 @@ class Entry(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
             other.history[:MARK_BYTES] in self.history
         )
 
-    def then(
-        self, person: Person | None, *, also: "Entry | None" = None, tag: bytes = b""
-    ) -> "Entry":
-        """The next version, whose mark begins with `tag`. It supersedes this one, and `also`."""
-        history = self.history + (also.history if also else b"")
-        marks = dict.fromkeys(
-            history[start : start + MARK_BYTES] for start in range(0, len(history), MARK_BYTES)
-        )
-        mark = tag + secrets.token_bytes(MARK_BYTES - len(tag))
-        return Entry(self.user, person, b"".join(marks) + mark)
+    def then(self, person: Person | None, *, also: "Entry | None" = None) -> "Entry":
+        """The next version. It supersedes this one, and `also`."""
+        marks = dict.fromkeys(self.marks + (also.marks if also else []))
+        return Entry(self.user, person, b"".join(marks) + secrets.token_bytes(MARK_BYTES))
+
+    def restricted(self, person: Person | None, limit: "Entry") -> "Entry":
+        """The next version, if only a limit makes it. Every unit gives it the same mark."""
+        mark = limit.version[:_NAME_BYTES] + _RESTRICTION + sha256(self.version).digest()
+        return Entry(self.user, person, self.history + mark[:MARK_BYTES])
+
+
+def _is_restriction(mark: bytes) -> bool:
+    return mark.startswith(_RESTRICTION, _NAME_BYTES)
 
 
 class DamagedEntry(Entry, frozen=True, gc=False):

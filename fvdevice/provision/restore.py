@@ -63,13 +63,16 @@ def restore(
         saved = {record.entry.user: record.entry for batch in _people(reader) for record in batch}
         opener = Store.open if config.store_path.exists() else Store.create
         with opener(config.store_path, config.secret("store.key")) as store:
+            report = Restored(heading)
+            if store.revocations.read() is None:
+                report.notes.append(f"{store.revocations.path} is damaged, and was no help.")
             store.honour_revocations()
             _settle_site(store, heading, without_site)
             if not all(store.entry(user).includes(entry) for user, entry in saved.items()):
                 save_timeline(store, lambda timeline: timeline.after(heading.latest_s))
             why = f"from the backup of {heading.device}, {local_time(heading.made_at)}"
             store.record("restore", actor, why=why, file=str(path.absolute()))
-            census, report = StoreCensus(store, saved.values()), Restored(heading)
+            census = StoreCensus(store, saved.values())
             with closing(Directory(store, config, census)) as directory:
                 merger = _Merger(store, directory, saved, revive, actor, why, report)
                 try:
@@ -128,9 +131,7 @@ class _Merger:
 
     def steps(self, reader: BackupReader) -> Iterator[None]:
         """Yields before each transaction."""
-        if (revoked := self.store.revocations.read()) is None:
-            self.report.notes.append(f"{self.store.revocations.path} is damaged, and was no help.")
-        revoked, waiting = revoked or {}, []
+        revoked, waiting = self.store.revocations.read() or {}, []
         for batch in _writes(reader):
             yield
             records = {record.entry.user: up_to_date(record) for record in batch}

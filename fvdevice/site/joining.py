@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from msgspec import msgpack
 from fvdevice.config import Config
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 from fvdevice.people.conflicts import Conflict, explain
-from fvdevice.people.limits import before_limit, binds
+from fvdevice.people.limits import binds, limited
 from fvdevice.people.records import Entry
 from fvdevice.site.comparison import Comparison
 from fvdevice.site.follower import Follower
@@ -39,8 +39,8 @@ class Clash(Refused):
             "site_clash",
             "Nothing was changed. This unit and the site have different people or histories under "
             f"these ids, or one has removed a person whom the other has: {', '.join(users)}. For "
-            "each, add `--use-site ID` to take the site's version. If this unit's is someone "
-            "else, enrol them under a free id.",
+            "each, add `--use-site ID` to take the site's version, even if it admits more than "
+            "this unit's. If this unit's is someone else, enrol them under a free id.",
         )
         self.users = users
 
@@ -116,9 +116,8 @@ def join(
                 view, revision, held = tables.view(), store.revision(), store.entries()
                 given_up = _check(store, comparison, view, held, use_site)
                 joined = _outcome(view, held, given_up)
-                _become_member(
-                    store, tables, membership, actor, revision, given_up, _age(view, held)
-                )
+                age = _age(view, held)
+                _become_member(store, tables, membership, actor, revision, given_up, use_site, age)
                 repair(store, tables, None, comparison)
             mark_membership(store)
             while follower.step():
@@ -138,20 +137,18 @@ def _check(
 ) -> dict[str, Entry]:
     """Returns the site's entries that replace those here. Raises Clash or Duplicates."""
     given_up, clashes, limits = {}, [], store.revocations.read() or {}
-    for ours in held:
-        theirs = view.entry(ours.user)
-        if ours.includes(theirs) or theirs.includes(ours):
+    here = {user: Entry(user) for user in limits} | {ours.user: ours for ours in held}
+    for user, ours in here.items():
+        theirs, limit = view.entry(user), limits.get(user)
+        if ours.includes(theirs):
             continue
-        limit = limits.get(ours.user)
-        overtaken = limit and theirs.includes(limit) and theirs.includes(before_limit(ours, limit))
-        if overtaken or ours.user in use_site or not (ours.person or theirs.person):
-            given_up[ours.user] = theirs
-        elif ours.person or not ours.related_to(theirs):  # else the removal here wins
-            clashes.append(ours.user)
-    for user in _limited_here(limits, view, held):
-        if user in use_site:
-            given_up[user] = view.entry(user)
-        else:
+        if theirs.includes(ours) and not (limit and binds(limit, theirs)):
+            continue
+        # What was taken in a store that has been lost: it is taken from the site's version too.
+        behind = limit and limit.supersedes(theirs) and limited(theirs, limit).includes(ours)
+        if behind or user in use_site or (ours.removed and theirs.removed):
+            given_up[user] = theirs
+        elif not (ours.removed and ours.related_to(theirs)):  # else the removal here wins
             clashes.append(user)
     if clashes:
         raise Clash(clashes)
@@ -161,15 +158,6 @@ def _check(
     return given_up
 
 
-def _limited_here(limits: dict[str, Entry], view: View, held: list[Entry]) -> Iterator[str]:
-    """Those to whom the site would give back what was taken in a store that has been lost."""
-    here = {ours.user: ours for ours in held}
-    for user, limit in limits.items():
-        theirs = view.entry(user)
-        if theirs.includes(here.get(user) or Entry(user)) and binds(limit, theirs):
-            yield user
-
-
 def _become_member(
     store: Store,
     tables: Tables,
@@ -177,24 +165,28 @@ def _become_member(
     actor: str,
     revision: int,
     given_up: dict[str, Entry],
+    use_site: Collection[str],
     age: Age,
 ) -> None:
     """From this transaction on the unit is a member, whatever becomes of the command."""
     records = [up_to_date(record) for record in tables.fetch(given_up.values())]
     if unread := given_up.keys() - {record.entry.user for record in records}:
         raise untrusted(f"the fingers of {min(unread)!r} do not open")
-    detail = {"site": str(membership.address), "use_site": sorted(given_up)}
+    chosen, limits = given_up.keys() & set(use_site), store.revocations.read(given_up) or {}
+    detail = {"site": str(membership.address), "use_site": sorted(chosen)}
     with store.transaction() as transaction:
         _must_be_free(store)
         if store.revision() != revision:
             raise Unavailable("busy", "Someone was changed on this unit meanwhile. Try again.")
         for record in records:
             transaction.put(record)
+            if record.entry.user in limits.keys() - chosen:
+                transaction.put_within(limits[record.entry.user], record)
         transaction.memory.forget(AUDIT_COLLECTED)
         transaction.memory.remember(SITE_AGE, msgpack.encode(age))
         transaction.memory.remember(SITE, msgpack.encode(membership))
         transaction.audit([new_event("site_join", actor, None, "", detail)])
-        store.revocations.forget(given_up)  # if no commit follows, the service notes them again
+        store.revocations.forget(chosen)  # if no commit follows, the service notes them again
 
 
 def _age(view: View, held: list[Entry]) -> Age:

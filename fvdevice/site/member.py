@@ -52,6 +52,7 @@ def status(store: Store, config: Config) -> Status | None:
 
 def leave(store: Store, config: Config, actor: str) -> int:
     """Works with the database down too. Returns how many audit records the site has not had."""
+    store.honour_revocations()
     if has_lost_membership(store):
         store.record("site_leave", actor)
         membership_mark(store).unlink()

@@ -45,6 +45,7 @@ class Replica:
 
     def refresh(self) -> None:
         """Learns the site's latest entries, and verifies that they are all of them."""
+        self._store.honour_revocations()  # or the site's word would pass for a later one
         opening, revision = self._store.opening(), self._store.revision()
         if opening != self._store_opening or not self._follow_changes():
             self._compare_everyone()

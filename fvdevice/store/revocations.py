@@ -4,6 +4,7 @@ If the store is lost, this keeps an older backup from undoing a removal or a dis
 store is there, all of it can be written anew from that.
 """
 
+import logging
 import os
 import sqlite3
 from collections.abc import Collection, Container, Iterable, Iterator
@@ -14,11 +15,13 @@ from pathlib import Path
 from msgspec import Raw
 
 from fvdevice.durable import open_private
-from fvdevice.people.limits import limit_of, stands_for
+from fvdevice.people.limits import limit_of
 from fvdevice.people.records import Entry
 from fvdevice.store.encoding import pack_entry, unpack_entry
 from fvdevice.store.faults import StoreFault, fault_of
 from fvdevice.store.sealing import BrokenSeal, Sealer
+
+log = logging.getLogger(__name__)
 
 _TABLE = """
     PRAGMA secure_delete = ON;
@@ -48,6 +51,11 @@ class Revocations:
     def complete(self, everyone: Iterable[Entry]) -> None:
         """Notes everyone, in a new file if this one is damaged."""
         if self.read() is None:
+            log.warning(
+                "%s is damaged, and is written anew. If the store was lost or has gone back too, "
+                "check `fvdevice users list` for people who should be shut out.",
+                self.path,
+            )
             self.path.unlink(missing_ok=True)
         self.note(everyone)
         with self._transaction() as connection:
@@ -76,7 +84,8 @@ class Revocations:
     def _put(self, connection: sqlite3.Connection, entry: Entry) -> None:
         query = "SELECT user_id, sealed FROM revocations WHERE user_id = ?"
         row = connection.execute(query, [entry.user]).fetchone()
-        if not (row and (kept := self._open(*row)) and stands_for(kept, entry)):
+        kept = row and self._open(*row)
+        if not (kept and (kept.includes(entry) or entry.is_restriction_by(kept))):
             sealed = self.sealer.seal(pack_entry(entry), "revocation", entry.user)
             connection.execute("REPLACE INTO revocations VALUES (?, ?)", [entry.user, sealed])
 

@@ -56,7 +56,7 @@ class Transaction:
     def put_within(self, limit: Entry, record: Record) -> None:
         """Writes the record less what the limit has taken, if the limit binds it."""
         if binds(limit, record.entry):
-            self.put(limited(record, limit))
+            self.put(record.under(limited(record.entry, limit)))
             if record.entry.person:
                 kind, why = "remove" if limit.removed else "update", "an earlier version came back"
                 self.audit([new_event(kind, "scanner", limit.user, why, {})])

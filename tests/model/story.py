@@ -74,7 +74,7 @@ class Story:
         self.url, self.key = postgres.url(postgres.new_database()), folder / "site.key"
         self.units = [Unit(folder / name) for name in ("front", "back")]
         self.known = {}  # the product's label for a version -> the model's version
-        self.restricted = {}  # a version that a restore made -> the one in the backup
+        self.restricted = {}  # a version that a limit made -> the one before it, and the limit
         self.site, self.backups, self.days = {}, [], 0
         self.journal = []  # kills depend on timing, so a failure may not come again
         founder = Unit(folder / "founder")  # so that the site is there whoever joins first
@@ -125,6 +125,13 @@ class Story:
                 each.versions = now
         if unit.member:
             self.site = now
+
+    def overtakes(self, one, other):
+        """A restriction adds nothing to the version that it restricts and the limit that does."""
+        if one.follows(other) or other not in self.restricted:
+            return one.follows(other)
+        base, limit = self.restricted[other]
+        return self.overtakes(one, base) and (one.follows(limit) or one in self.restricted)
 
     def random_change(self):
         choose, user = self.random.choice, self.random.choice(USERS)
@@ -195,20 +202,21 @@ class Story:
         for user, new in now.items():
             old, theirs, lost = unit.versions.get(user), saved.get(user), unit.lost.get(user)
             if new is not old and user not in revive:
-                later = theirs is not None and theirs.follows(self.restricted.get(old, old))
+                base = self.restricted.get(old, [old])[0]
+                later = theirs is not None and (theirs.follows(base) or self.overtakes(theirs, old))
                 assert no_wider(new.facts, theirs.facts if later else old and old.facts), user
                 if (old is None or old in self.restricted) and lost and lost.follows(theirs):
                     taken = lost is not theirs and not no_wider(new.facts, lost.facts)
                     assert not taken, f"{user} has back what was taken"
-                if later and new is not theirs and new.facts and new.facts != theirs.facts:
-                    self.restricted[new] = theirs
+                if later and new is not theirs and new.facts and (lost or old in self.restricted):
+                    self.restricted[new] = theirs, lost
         if ending == "done":
             fates, left_out = said
             for user in fates.get("restored", []):
                 assert now[user].facts == saved[user].facts
             named = {user for fate, users in fates.items() if fate != "unchanged" for user in users}
             for user, theirs in saved.items():
-                if theirs.facts and not (user in now and now[user].follows(theirs)):
+                if theirs.facts and not (user in now and self.overtakes(now[user], theirs)):
                     assert user in named or user in left_out, f"{user} was left out in silence"
             self.tally["left out by a restore"] += len(left_out)
         self.settle(unit, now)
@@ -233,12 +241,15 @@ class Story:
             if new is theirs and (ending == "killed" or user in said):
                 unit.lost.pop(user, None)
                 continue  # given up, on purpose
-            if new is theirs and ours in self.restricted and theirs.follows(unit.lost.get(user)):
-                continue  # the site has the very change that restricted it
+            lost = unit.lost.get(user)
+            if theirs and new not in (ours, theirs) and lost and lost.follows(theirs):
+                assert no_wider(new.facts, theirs.facts) and no_wider(new.facts, lost.facts), user
+                self.restricted[new] = theirs, lost
+                continue  # the site hears what was taken before the store was lost
             for side in (ours, theirs):
                 # Every side's latest change stands, unless the other side knew of it.
                 if side and not any(
-                    o and o is not side and o.follows(side) for o in (ours, theirs)
+                    o and o is not side and self.overtakes(o, side) for o in (ours, theirs)
                 ):
                     assert no_wider(new.facts, side.facts), user
                     assert new is side or not new.facts or not side.facts, user

@@ -3,6 +3,7 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date
 from functools import cache
 
@@ -419,9 +420,7 @@ def test_the_site_does_not_bring_back_what_only_a_lost_store_had_taken(site, ben
     site.join(other := benches("other"))
     assert load(other, file).users["removed_since"] == ["a"]
     for unit in bench, bench, other:
-        with Follower(unit.store, unit.config, load_membership(unit.store)) as follower:
-            while follower.step():
-                pass
+        follow(unit)
         assert [who(unit, seed) for seed in (1, 2)] == ["unknown_finger", "disabled"]
 
 
@@ -447,3 +446,64 @@ def test_a_site_that_knows_of_the_limit_takes_the_place_of_the_restricted_record
     assert load(bench, file, without_site=True).users["restricted"] == ["a"]
     site.join(bench)
     assert (bench.store.person("a").card, who(bench, 1)) == (12, "disabled")
+
+
+def test_backups_can_be_restored_from_the_oldest_to_the_newest(bench, benches):
+    bench.do(finger("a", 1))
+    files = [save(bench, "first")]
+    for year in 2020, 2099, 2098:
+        bench.do(Update("a", last_day=date(year, 1, 1)))
+        files.append(save(bench, str(year)))
+    people = bench.store.people()
+    lose_store(bench)
+    load(bench, files[0])
+    load(spare := benches("spare"), save(bench, "restricted"))
+    load(spare, files[-1])
+    for file in files[1:]:
+        assert not load(bench, file).users["clashes"]
+    assert bench.store.people() == spare.store.people() == people
+
+
+def follow(bench):
+    with Follower(bench.store, bench.config, load_membership(bench.store)) as follower:
+        while follower.step():
+            pass
+
+
+@pytest.mark.parametrize("left", [True, False])
+def test_a_member_that_is_put_back_to_an_earlier_copy_gives_nothing_back(site, benches, left):
+    bench, other = benches("front"), benches("back")
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    site.join(bench)
+    site.join(other)
+    bench.store.close()
+    earlier = bench.paths[0].read_bytes()
+    changes = Remove("a"), Update("b", enabled=False), Update("c", last_day=date(2020, 1, 1))
+    if left:
+        assert bench.run("site", "leave")[0] == 0
+        bench.do(*changes)
+        changes = [Update(user, name="N") for user in "abc"]
+    for change in changes:
+        writer = other if left else bench
+        with closing(Directory(writer.store, writer.config, writer.census)) as directory:
+            directory.write(change, "tester", "")
+    lose_store(bench, earlier)
+    for unit in bench, other:
+        follow(unit)
+        expired = "disabled" if left else "past_last_day"  # changed in two ways, or only in one
+        assert [who(unit, seed) for seed in (1, 2, 3)] == ["unknown_finger", "disabled", expired]
+
+
+def test_a_join_with_an_empty_store_tells_the_site_what_was_taken(site, bench, benches):
+    bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
+    file = save(bench)
+    site.join(bench)
+    assert bench.run("site", "leave")[0] == 0
+    expected = bar_everyone_but_e(bench)
+    lose_store(bench)
+    Store.create(*bench.paths).close()
+    site.join(bench)
+    site.join(other := benches("other"))
+    assert load(other, file).users["removed_since"] == ["a"]
+    for unit in bench, other:
+        assert [who(unit, seed) for seed in range(1, 6)] == expected
