@@ -197,7 +197,8 @@ class Story:
         if backup and ending == "killed":  # until it has run once, the unit has no store to look at
             self.restore(unit, backup)
             return
-        now = self.look(unit, lambda user: [saved.get(user)])
+        removals = {user: lost for user, lost in unit.lost.items() if backup and not lost.facts}
+        now = self.look(unit, lambda user: [saved.get(user), removals.get(user)])
         assert unit.versions.keys() <= now.keys()
         for user, new in now.items():
             old, theirs, lost = unit.versions.get(user), saved.get(user), unit.lost.get(user)
