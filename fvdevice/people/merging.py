@@ -27,12 +27,14 @@ def restoring(
     saved = record.entry
     if saved.version == held.version:
         return "unchanged", None
+    bound = False
     if limit and limit.related_to(saved) and not saved.knows_of(limit):
         less, bound = limited(saved, limit), binds(limit, saved)
         if less.supersedes(held) and (bound or not saved.includes(held)):
-            fate: Fate = "removed_since" if less.removed else "restricted" if bound else "restored"
-            return fate, record.under(less)
-    if saved.supersedes(held):
+            record = record.under(less)
+    if record.entry.supersedes(held):
+        if bound:
+            return "restricted" if record.entry.person else "removed_since", record
         return "restored" if saved.person else "removed" if held.person else "unchanged", record
     if saved.person is None:  # a removal wins over a change that did not know of it
         if held.person and held.related_to(saved) and not held.includes(saved):

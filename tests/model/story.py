@@ -198,6 +198,7 @@ class Story:
             self.restore(unit, backup)
             return
         removals = {user: lost for user, lost in unit.lost.items() if backup and not lost.facts}
+        seen = set(self.known.values())
         now = self.look(unit, lambda user: [saved.get(user), removals.get(user)])
         assert unit.versions.keys() <= now.keys()
         for user, new in now.items():
@@ -209,7 +210,7 @@ class Story:
                 if (old is None or old in self.restricted) and lost and lost.follows(theirs):
                     taken = lost is not theirs and not no_wider(new.facts, lost.facts)
                     assert not taken, f"{user} has back what was taken"
-                if later and new is not theirs and new.facts and (lost or old in self.restricted):
+                if later and new not in seen:
                     self.restricted[new] = theirs, lost
         if ending == "done":
             fates, left_out = said
