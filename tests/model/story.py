@@ -244,9 +244,11 @@ class Story:
                 unit.lost.pop(user, None)
                 continue  # given up, on purpose
             lost = unit.lost.get(user)
-            if theirs and new not in (ours, theirs) and lost and lost.follows(theirs):
+            only_limits = new is not ours and (new is not theirs or ours in self.restricted)
+            if theirs and only_limits and lost and lost.follows(theirs):
                 assert no_wider(new.facts, theirs.facts) and no_wider(new.facts, lost.facts), user
-                self.restricted[new] = theirs, lost
+                if new not in (theirs, lost):
+                    self.restricted[new] = theirs, lost
                 continue  # the site hears what was taken before the store was lost
             for side in (ours, theirs):
                 # Every side's latest change stands, unless the other side knew of it.
