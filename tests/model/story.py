@@ -186,16 +186,16 @@ class Story:
         if self.ask(unit, "back_up", path, statements=40)[0] == "done":
             self.backups.append((path, unit.versions, not unit.clock_trusted))
 
-    def restore(self, unit, backup=None):
+    def restore(self, unit, backup=None, revive=None):
         if not self.backups:
             return
         path, saved, misleading = backup or self.random.choice(self.backups)
-        revive = [self.random.choice(USERS)] * (self.random.random() < 0.2)
+        revive = revive or [self.random.choice(USERS)] * (self.random.random() < 0.2)
         ending, said = self.ask(unit, "restore", path, revive, statements=150)
         assert ending != "refused", said
         unit.clock_trusted &= not misleading  # its clock may have been ahead
         if backup and ending == "killed":  # until it has run once, the unit has no store to look at
-            self.restore(unit, backup)
+            self.restore(unit, backup, revive)
             return
         removals = {user: lost for user, lost in unit.lost.items() if backup and not lost.facts}
         seen = set(self.known.values())
@@ -203,7 +203,8 @@ class Story:
         assert unit.versions.keys() <= now.keys()
         for user, new in now.items():
             old, theirs, lost = unit.versions.get(user), saved.get(user), unit.lost.get(user)
-            if new is not old and user not in revive:
+            removed = (old and not old.facts) or (old is None and user in removals)
+            if new is not old and not (removed and user in revive):
                 base = self.restricted.get(old, [old])[0]
                 later = theirs is not None and (theirs.follows(base) or self.overtakes(theirs, old))
                 assert no_wider(new.facts, theirs.facts if later else old and old.facts), user
