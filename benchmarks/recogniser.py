@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from fvdevice.access.matcher import Match
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.lab.metrics import Trials
 from fvdevice.vein.pictures import read_picture, tip_to_right
@@ -65,7 +65,7 @@ def all_pairs(templates, fingers):
     if len(false) > 1e5:
         print(f"FNMR at FMR 1e-5: {trials.fnmr_at(1e-5):.3%}")
     for risk in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6):
-        passed = np.count_nonzero(false >= threshold(risk, 1))
+        passed = np.count_nonzero(false >= prior_threshold(risk, 1))
         print(f"  risk {risk:.0e}: {passed} false pairs pass, {risk * len(false):.1f} allowed")
 
 

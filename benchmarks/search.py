@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.peer import time_peer
 from benchmarks.recogniser import load
 from fvdevice.access.matcher import warm_up
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import take_sample
@@ -75,7 +75,7 @@ def main():
         for user, taken in enumerate(own):
             for probe in (real[n] for n in taken[count:]):
                 score = score_matrix([probe], gallery.templates(str(user))).max()
-                if score >= threshold(matcher.risk, gallery.samples):
+                if score >= prior_threshold(matcher.risk, gallery.samples):
                     found += 1
                     lost += gallery.search(probe)[0].user != str(user)
         print(f"{count} samples a finger: the sketches lose {lost} of {found} matches")

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.recogniser import load
 from fvdevice.access.matcher import Match
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.sample import Poor, Sample, take_sample
@@ -53,7 +53,7 @@ def main():
                 for matcher in galleries:
                     strangers[outcome(matcher, probe)] += 1
                     if isinstance(probe, Sample) and len(matcher.gallery):
-                        bar = threshold(matcher.risk, matcher.gallery.samples)
+                        bar = prior_threshold(matcher.risk, matcher.gallery.samples)
                         undefended += matcher.gallery.search(probe.template)[0].score >= bar
         true = Counter(outcome(everyone, take_sample(window(pictures[n + 3]))) for n in enrolled)
         print(f"{name}: {undefended} strangers over the threshold, {strangers['match']} let in")

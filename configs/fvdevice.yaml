@@ -31,9 +31,12 @@ board:
 matching:
   # The chance that one stranger's placement is accepted, whatever the number of people.
   # risk: 1e-5
+  # Let a very clear match add a sample in a new pose. This stores pictures taken at the door.
+  # adapt: false
 
 lockout:
   # After this many failures in a row the scanner waits 2 s, then 4 s, and so on up to the limit.
+  # After four times as many in a day, it also demands better matches.
   # free_failures: 5
   # max_wait_s: 30
 

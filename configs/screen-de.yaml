@@ -26,7 +26,8 @@ details:
   place: Bis zum Anschlag einschieben
   push_further: Die Fingerspitze muss das Ende berühren
   lay_flat: Der ganze Finger muss aufliegen
-  new_pose: Für die nächste Aufnahme leicht drehen
+  new_pose: Den Finger leicht nach links rollen
+  other_pose: Jetzt leicht nach rechts rollen
   refused: Finger abheben und erneut versuchen
   wait: Nächster Versuch in {seconds} s
   enrolling: "Registrierung:"

@@ -109,6 +109,7 @@ HealthWarning = Literal[
     "clock_wrong",
     "housekeeping_failed",
     "maintenance",
+    "many_failures",
     "retention_shortened",
     FoundDefect,
     SiteFailure,
@@ -118,6 +119,9 @@ HealthWarning = Literal[
 
 # What can be wrong with one person's record.
 Flaw = Literal["entry_damaged", "entry_newer", "code_damaged", "picture_damaged", "no_code"]
+
+# How a finger's recent matches at one scanner are going. A weak one should be enrolled again.
+Trend = Literal["steady", "falling", "weak"]
 
 # Why a change would break what must hold among people.
 Breach = Literal["already_enrolled", "card_taken", "lookalike_id"]

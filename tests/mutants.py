@@ -28,6 +28,7 @@ from fvdevice.access.matcher import warm_up
 
 LEAST_KILLED = 0.95
 TESTS = {
+    "fvdevice.access.adaptation": "tests/access/test_adaptation.py",
     "fvdevice.access.evidence": "tests/access/test_evidence.py",
     "fvdevice.access.lockout": "tests/access/test_lockout.py",
     "fvdevice.access.machine": "tests/access/test_machine.py",

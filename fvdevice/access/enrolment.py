@@ -1,18 +1,20 @@
 """Whether samples are fit to be enrolled. Whose they may be is for `people` to say."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fvdevice.access.matcher import CANDIDATES, Matcher
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.access.window import Cause, cause_of_match
 from fvdevice.errors import Refused
 from fvdevice.reasons import Hint
+from fvdevice.vein.frame import ADVICE
 from fvdevice.vein.overlay import Layer, Overlay
 from fvdevice.vein.sample import Sample
 from fvdevice.vein.template import compare
 
 # Samples are asked to differ in pose, so they are held to a lower bar than a door's.
-SAME_FINGER = threshold(1e-4, 1)
+SAME_FINGER = prior_threshold(1e-4, 1)
 SAME_OUTLINE, SAME_SHADE = 0.012, 0.4  # gaps that only a finger that has not moved can give
 
 _DIRTY = "Marks on the scanner's window show in the pictures. Clean it, and take them again."
@@ -22,6 +24,10 @@ def check_samples(matcher: Matcher, user: str, finger: str, samples: Sequence[Sa
     """Raise Refused unless the samples show one finger, behind a clean window."""
     if not samples:
         raise Refused("no_samples", "There is nothing to enrol. Give at least one picture.")
+    weaknesses = [sample.weakness for sample in samples if sample.weakness]
+    if len(weaknesses) == len(samples):
+        message = f"The pictures are too poor to be matched later. {ADVICE[weaknesses[0]]}"
+        raise Refused(weaknesses[0], message)
     _require_one_finger(samples)
     for sample in samples:
         found = matcher.gallery.search(sample.template, CANDIDATES)
@@ -29,8 +35,31 @@ def check_samples(matcher: Matcher, user: str, finger: str, samples: Sequence[Sa
             raise Refused("clean_window", _DIRTY)
 
 
-def next_sample_hint(earlier: Sequence[Sample], new: Sample) -> Hint | None:
-    """Why a placement at the scanner should be made again, or None to keep it."""
+@dataclass(frozen=True)
+class Taken:
+    """The placements of an enrolment so far."""
+
+    samples: tuple[Sample, ...] = ()
+    rival: Sample | None = None  # the last one that showed another finger than `samples`
+
+
+def take(taken: Taken, new: Sample) -> tuple[Taken, Hint | None]:
+    """The placements after one more, and why that one should be made again, if it should.
+
+    A lone first sample may be the wrong one: two that agree with each other then take its place.
+    """
+    if new.weakness:
+        return taken, new.weakness
+    if not (hint := _hint(taken.samples, new)):
+        return Taken((*taken.samples, new)), None
+    if hint != "different_finger" or len(taken.samples) > 1:
+        return taken, hint
+    if taken.rival and not _hint([taken.rival], new):
+        return Taken((taken.rival, new)), None
+    return Taken(taken.samples, new), hint
+
+
+def _hint(earlier: Sequence[Sample], new: Sample) -> Hint | None:
     if earlier and all(compare(new.template, old.template) < SAME_FINGER for old in earlier):
         return "different_finger"
     probe = Layer.of(new.view)

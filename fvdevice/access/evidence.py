@@ -6,7 +6,7 @@ from typing import Literal
 from fvdevice.access.window import Cause
 
 Ruling = Literal[
-    "match", "unknown_finger", "ambiguous", "bad_record", "clean_window", "change_pose"
+    "match", "unknown_finger", "ambiguous", "bad_record", "clean_window", "change_pose", "weak"
 ]
 
 
@@ -19,6 +19,7 @@ class Evidence:
     controlled: bool = False  # there is a control picture
     clear: bool = False  # nobody else comes near, or is also shown to be this finger
     cause: Cause | None = None  # why it passes. None if its pictures cannot be read
+    weak: bool = False  # the sample might not have matched its own finger
 
 
 def rule_on(evidence: Evidence) -> Ruling:
@@ -26,6 +27,8 @@ def rule_on(evidence: Evidence) -> Ruling:
     match evidence:
         case Evidence(passes=False, marked=True):
             return "clean_window"
+        case Evidence(passes=False, weak=True):
+            return "weak"
         case Evidence(passes=False):
             return "unknown_finger"
         case Evidence(cause=None):

@@ -1,10 +1,13 @@
 """Slows down someone who keeps trying fingers."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from fvdevice.config import LockoutConfig
 
 FORGET_AFTER_S = 300.0
+DAY_S = 86_400.0
+FREE_ROUNDS = 4  # a day's first failures, this many times `free_failures`, leave the risk as it is
 
 
 @dataclass(frozen=True)
@@ -12,8 +15,11 @@ class Lockout:
     """Placements during a wait are not scanned, so they cannot lengthen it."""
 
     rules: LockoutConfig
-    failures: int = 0
+    failures: int = 0  # in a row
     failed_at: float = 0.0
+    lately: float = (
+        0.0  # all failures up to `failed_at`, each fading over a day. No match clears it
+    )
 
     @property
     def _open_at(self) -> float:
@@ -24,11 +30,19 @@ class Lockout:
     def wait_s(self, now: float) -> float:
         return max(0.0, self._open_at - now)
 
+    def risk_share(self, now: float) -> float:
+        """Shrinks so fast as failures mount that a day's shares add up to little, however many."""
+        free = FREE_ROUNDS * self.rules.free_failures
+        return math.pow(free / max(self._lately(now), free), 1.5)
+
+    def _lately(self, now: float) -> float:
+        return self.lately * math.exp((self.failed_at - now) / DAY_S)
+
     def failed(self, now: float) -> "Lockout":
-        return Lockout(self.rules, self.failures + 1, now)
+        return Lockout(self.rules, self.failures + 1, now, self._lately(now) + 1)
 
     def cleared(self) -> "Lockout":
-        return Lockout(self.rules)
+        return replace(self, failures=0)
 
     def at(self, now: float) -> "Lockout":
         return self.cleared() if now > self._open_at + FORGET_AFTER_S else self

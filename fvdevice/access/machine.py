@@ -22,6 +22,7 @@ from fvdevice.access.state import (
     Maintain,
     Maintaining,
     PeopleFault,
+    Placed,
     Scan,
     State,
     Tell,
@@ -68,7 +69,7 @@ def _react(state: State, event: Event, now: float) -> Step:
         case Scanned(placement, finding) | Judged(placement, finding):
             if state.attempt is None or state.attempt.placement != placement:
                 return state, []
-            if isinstance(event, Scanned) and isinstance(finding, Sample):
+            if isinstance(finding, Sample):
                 return state, [Judge(state.attempt, finding)]
             return _conclude(state, state.attempt, finding, now, searched=isinstance(event, Judged))
         case Tick():
@@ -154,7 +155,7 @@ def _conclude(
 ) -> Step:
     state = replace(state, attempt=None, answered=attempt.placement)
     if isinstance(attempt.job, Enrolling):
-        assert isinstance(finding, Sample | Poor), "enrolment never searches for a person"
+        assert isinstance(finding, Placed | Poor), "enrolment never searches for a person"
         return _enrol(state, attempt.job, finding, now)
     lockout = state.lockout
     match finding:
@@ -168,16 +169,17 @@ def _conclude(
             # Every try that luck could have turned into a match counts, a replayed video's too.
             lockout = lockout.failed(now) if searched or hint == "not_live" else lockout
             answer, verdict = Answer("try_again", now, hint), Announce(attempt, "retry", hint)
-        case Sample():
+        case Placed():
             raise AssertionError("only an enrolment keeps a sample")
     return replace(state, answer=answer, lockout=lockout), [verdict]
 
 
-def _enrol(state: State, job: Enrolling, finding: Sample | Poor, now: float) -> Step:
-    if isinstance(finding, Poor):
+def _enrol(state: State, job: Enrolling, finding: Placed | Poor, now: float) -> Step:
+    if isinstance(finding, Placed):
+        job = replace(job, taken=finding.taken)
+    if finding.hint:
         answer = Answer("sample_refused", now, finding.hint)
-        return replace(state, answer=answer), [_progress(job, finding.hint)]
-    job = replace(job, samples=(*job.samples, finding))
+        return replace(state, job=job, answer=answer), [_progress(job, finding.hint)]
     effects: list[Effect] = [_progress(job, None)]
     if job.complete:
         effects.append(Commit(job))

@@ -1,8 +1,9 @@
 """The values of the state machine: its state, what it is told, and what it orders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fvdevice.access import events
+from fvdevice.access.enrolment import Taken
 from fvdevice.access.lockout import Lockout
 from fvdevice.api.messages import Outcome, Show
 from fvdevice.api.results import EnrolProgress, VerifyProgress
@@ -28,7 +29,11 @@ class Verifying:
 class Enrolling:
     number: int
     user: str
-    samples: tuple[Sample, ...] = ()
+    taken: Taken = field(default_factory=Taken)
+
+    @property
+    def samples(self) -> tuple[Sample, ...]:
+        return self.taken.samples
 
     @property
     def complete(self) -> bool:
@@ -81,7 +86,17 @@ class State:
 
 
 # What a sample turned out to be.
-Finding = Admitted | Denied | Poor | Sample  # a Sample: fit to be enrolled
+
+
+@dataclass(frozen=True)
+class Placed:
+    """For an enrolment: its placements now, and why the last should be made again."""
+
+    taken: Taken
+    hint: Hint | None = None
+
+
+Finding = Admitted | Denied | Poor | Placed
 
 
 # Events, besides the scanner's.

@@ -4,18 +4,22 @@ Nothing is learned or kept: the two pictures are all the evidence needed, so thi
 first person enrolled and for the first scan after a restart.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.vein.overlay import Overlay
 from fvdevice.vein.template import Template, compare
 
 # Agreement in place. Under CLEAN it cannot account for any passing score. Over DIRTY it does not
 # arise between different fingers behind a clean window.
 CLEAN, DIRTY = 0.15, 0.27
-# The window cancels in `_gap`. Between different fingers the least seen is 5.5 in SDUMLA, and 3.8
+# Its mean over three strangers reached 0.15 behind clean windows, and is 0.23 behind 1.5% of dirt.
+FAINT, FAINT_CONTROLS = 0.18, 3
+# The window cancels in `_gap`. Between different fingers the least seen is 6.8 in SDUMLA, and 3.7
 # on the scanner with the faintest veins.
 STILL_GAP, NEAR_GAP = 2.9, 4.3
-CHANCE = 0.22  # a score that one stranger in a thousand reaches
+CHANCE = prior_threshold(1e-3, 1)
 
 
 class Cause(Enum):
@@ -46,6 +50,11 @@ def cause_of_match(overlay: Overlay | None, reference: Template, bar: float) -> 
 def shows_marks(overlay: Overlay | None) -> bool:
     """Whether pictures of two different fingers share something that must be on the window."""
     return overlay is not None and overlay.shared > DIRTY
+
+
+def shows_faint_marks(overlays: Sequence[Overlay | None]) -> bool:
+    """Likewise, for marks that let no stranger in, but may keep the right finger out."""
+    return sum(overlay.shared for overlay in overlays if overlay) > FAINT * FAINT_CONTROLS
 
 
 def _gap(overlay: Overlay) -> float:

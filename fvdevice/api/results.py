@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from fvdevice.api.messages import Outcome
-from fvdevice.reasons import Fault, Flaw, HealthWarning, Hint, VerdictReason
+from fvdevice.reasons import Fault, Flaw, HealthWarning, Hint, Trend, VerdictReason
 
 Result = Mapping[str, object]  # any of the types below
 
@@ -90,6 +90,8 @@ class FingerDetails(TypedDict):
     duress: bool
     samples: int
     enrolled_at: float
+    trend: Trend | None  # None until it has matched five times at this scanner
+    added_samples: int  # by `matching.adapt`, at this scanner
 
 
 class PersonDetails(TypedDict):

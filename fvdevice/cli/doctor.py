@@ -23,8 +23,8 @@ from fvdevice.errors import Refused
 def doctor() -> None:
     """Check this unit, with a remedy for each failure.
 
-    Checks the configuration, permissions, keys, store, people, duplicates, clock, audit log,
-    daemon, ports, camera, board, firmware and calibration. A running daemon is asked about its
+    Checks the configuration, permissions, keys, store, people, duplicates, risk, clock, audit
+    log, daemon, ports, camera, board, firmware and calibration. A running daemon is asked about its
     hardware, and goes on scanning; otherwise the hardware is tried directly. Exits 1 if a check
     fails. A warning is no failure.
 

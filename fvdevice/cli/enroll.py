@@ -116,7 +116,8 @@ def _guide(progress: "EnrolProgress") -> None:
     elif not taken:
         say(f"Place the finger on the scanner. {needed} placements are needed.")
     elif taken < needed:
-        say(f"{taken} of {needed}. Lift the finger, change its pose slightly, and place it again.")
+        way = "to the left" if taken == 1 else "to the right"
+        say(f"{taken} of {needed}. Lift the finger, and place it again rolled a little {way}.")
 
 
 def _enroll_folder(folder: Path, finger: str | None, ask: bool, options: dict[str, Any]) -> None:

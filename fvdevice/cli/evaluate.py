@@ -1,5 +1,6 @@
 """`evaluate`: accuracy on a folder of labelled pictures."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,20 @@ if TYPE_CHECKING:
 )
 @click.option("--cropped", is_flag=True, help="The pictures show only finger.")
 @click.option(
+    "--risk",
+    type=click.FloatRange(1e-9, 1e-2),
+    default=1e-5,
+    show_default=True,
+    help="Judge a door that lets a stranger's placement in with this chance.",
+)
+@click.option(
+    "--people",
+    type=click.IntRange(1, 1_000_000),
+    default=100,
+    show_default=True,
+    help="Judge a door for this many, or for the folder's fingers if they are more.",
+)
+@click.option(
     "--outline",
     type=click.Choice(["prewitt", "fvdevice"], case_sensitive=False),
     default="prewitt",
@@ -62,6 +77,8 @@ def evaluate(
     names: tuple[str, ...],
     tip: "Tip",
     cropped: bool,
+    risk: float,
+    people: int,
     outline: str,
     resilience: bool,
     worst: int,
@@ -70,8 +87,9 @@ def evaluate(
 ) -> None:
     """Measure accuracy on a folder of labelled pictures.
 
-    Compares every picture with every other. FOLDER has SDUMLA's layout (PERSON/left/index_1.bmp)
-    or one folder a finger. Needs no daemon and no configuration.
+    Compares every picture with every other, and says whether the scanner is good enough for a
+    door. FOLDER has SDUMLA's layout (PERSON/left/index_1.bmp) or one folder a finger. Needs no
+    daemon and no configuration.
 
     \b
     Methods (all but the first need the `lab` extra, as --report does):
@@ -94,9 +112,12 @@ def evaluate(
     from fvdevice.lab import evaluation, summary
     from fvdevice.lab.bench import Bench
     from fvdevice.lab.dataset import find_dataset
+    from fvdevice.lab.door import Target
     from fvdevice.lab.methods import choose_methods
     from fvdevice.lab.resilience import study
 
+    if math.isnan(risk):  # NaN lies in every range
+        raise click.BadParameter("nan is not a chance.", param_hint="--risk")
     dataset = find_dataset(folder)
     with needs_extra("lab"):
         methods = choose_methods(names, cropped=cropped, product_outline=outline == "fvdevice")
@@ -111,7 +132,7 @@ def evaluate(
     results = []
     with _progress_bar() as progress:
         bench = Bench(dataset, tip, progress)
-        for result, matrix in evaluation.evaluate(bench, methods, worst):
+        for result, matrix in evaluation.evaluate(bench, methods, worst, Target(risk, people)):
             results.append(result)
             if scores:
                 evaluation.save_scores(scores, dataset, matrix)

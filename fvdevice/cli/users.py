@@ -20,6 +20,11 @@ from fvdevice.errors import BadInput
 if TYPE_CHECKING:
     from fvdevice.api.results import PersonDetails
 
+_TRENDS: dict[str | None, str] = {
+    "falling": " (matches are getting worse)",
+    "weak": " (BARELY MATCHES; enrol it again)",
+}
+
 
 @group
 def users() -> None:
@@ -49,7 +54,10 @@ def list_() -> None:
 
 
 def _describe(person: "PersonDetails") -> str:
-    notes = [name + " (duress)" * finger["duress"] for name, finger in person["fingers"].items()]
+    notes = [
+        name + " (duress)" * finger["duress"] + _TRENDS.get(finger["trend"], "")
+        for name, finger in person["fingers"].items()
+    ]
     notes += ["DISABLED"] * (not person["enabled"])
     facts = {"name": person["name"], "last day": person["last_day"], "card": person["card"]}
     notes += [f"{fact} {value}" for fact, value in facts.items() if value is not None]

@@ -140,6 +140,11 @@ class HealthMonitor:
             advice["bad_records"] = "Someone's record has a flaw. See `fvdevice users list`."
         if self._identifier.matcher.window_dirty:
             advice["clean_window"] = "Marks on the window show in every scan. Clean it."
+        if state.lockout.risk_share(time.monotonic()) < 1:
+            advice["many_failures"] = (
+                "Many placements have failed lately, so the scanner demands better matches. "
+                "See `fvdevice audit --kind verdict --since 24h`."
+            )
         if isinstance(state.job, Maintaining):
             advice["maintenance"] = "A technician's task is running. It ends by itself."
         return {warning: message for warning, message in advice.items() if message}

@@ -4,15 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from fvdevice.config import AuditConfig
+from fvdevice.daemon.identifier import Identifier
+from fvdevice.daemon.learning import forget_added_samples
 from fvdevice.errors import Problem
 from fvdevice.store.database import BREATH_S
-from fvdevice.store.fingers import Fingers
 from fvdevice.store.membership import mark_membership
 from fvdevice.store.retention import prune, remember_retention
 from fvdevice.store.store import Store
+from fvdevice.store.tails import decade_of, measure_tails, remembered_tails
 
 _TICK_S = 2.0
 _HOUR_S = 3600.0
@@ -23,8 +26,9 @@ log = logging.getLogger(__name__)
 class Housekeeping:
     """While entered, does each chore when it is due, and tries one that failed at each tick."""
 
-    def __init__(self, store: Store, fingers: Fingers, config: AuditConfig) -> None:
-        self._store, self._fingers, self._config = store, fingers, config
+    def __init__(self, store: Store, identifier: Identifier, config: AuditConfig) -> None:
+        self._store, self._config = store, config
+        self._fingers, self._matcher = identifier.fingers, identifier.matcher
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="housekeeping", daemon=True)
         self._noted = 0, 0  # the opening and the revision that the revocations have reached
@@ -44,9 +48,12 @@ class Housekeeping:
 
     def _run(self) -> None:
         chores = {
+            "Recalling the gallery's tail": (self._recall_tails, float("inf")),
+            "Deleting added samples": (self._forget_added_samples, _HOUR_S),
             "Noting the retention": (self._remember_retention, float("inf")),
             "Writing revocations.db": (self._note_revocations, 0),
             "Pruning the audit log": (self._prune, _HOUR_S),
+            "Measuring the gallery's tail": (self._measure_tails, 60),
             "Reading the pictures": (self._inspect, 24 * _HOUR_S),
         }
         due = dict.fromkeys(chores, 0.0)
@@ -66,6 +73,21 @@ class Housekeeping:
             return False
         self._failures.pop(name, None)
         return True
+
+    def _recall_tails(self) -> None:
+        self._matcher.decade = decade_of(remembered_tails(self._store).values())
+
+    def _measure_tails(self) -> None:
+        with suppress(InterruptedError):
+            self._matcher.decade = decade_of(measure_tails(self._store, self._fingers, self._pause))
+
+    def _pause(self) -> None:
+        if self._stopping.wait(BREATH_S):
+            raise InterruptedError
+
+    def _forget_added_samples(self) -> None:
+        if not self._fingers.adapting:
+            forget_added_samples(self._store)
 
     def _remember_retention(self) -> None:
         remember_retention(self._store, self._config)

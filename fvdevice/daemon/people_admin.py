@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fvdevice.access.trend import trend_of
 from fvdevice.api import requests as rq
 from fvdevice.api import results
 from fvdevice.daemon.identifier import Identifier
@@ -87,7 +88,8 @@ class PeopleAdmin:
             began_from=before,
         )
         draft = self._write(change, asker, request.why)
-        person, flaws = _written(draft, user), dict(self._identifier.fingers.flaws)
+        person, flaws = draft.entry(user).person, dict(self._identifier.fingers.flaws)
+        assert person
         if unread := [other for other, found in flaws.items() if "entry_damaged" in found]:
             draft.notes.append(
                 f"It could not be compared with {', '.join(unread)}: see `fvdevice doctor`."
@@ -114,7 +116,7 @@ class PeopleAdmin:
     def _update(self, request: rq.UpdateUser, asker: Asker) -> results.Updated:
         change = Update(request.user, request.name, request.enabled, request.last_day, request.card)
         draft = self._write(change, asker, request.why)
-        return {**self._details(_written(draft, request.user)), "notes": draft.notes}
+        return {**self._details(draft.entry(request.user)), "notes": draft.notes}
 
     def _write(self, change: Edit, asker: Asker, why: str) -> Draft:
         def edit(draft: Draft) -> None:
@@ -129,7 +131,7 @@ class PeopleAdmin:
         return {
             "user": user,
             "version": entry.version.hex(),
-            "person": self._details(entry.person) if entry.person else None,
+            "person": self._details(entry) if entry.person else None,
             "removed": entry.removed,
             "other_case": [other for other in self._census.similar_ids(user) if other != user],
         }
@@ -141,29 +143,35 @@ class PeopleAdmin:
         for entry in entries:
             if len(entries) <= _INSPECTED_FOR_A_LIST or entry.person is None:
                 fingers.inspect(entry.user)
-        return {
-            "users": [self._details(e.person or Person(e.user, enabled=False)) for e in entries]
-        }
+        with self._store.usage() as usage:
+            seen = usage.users_with("margins")
+        return {"users": [self._details(entry, entry.user in seen) for entry in entries]}
 
-    def _details(self, person: Person) -> results.PersonDetails:
+    def _details(self, entry: Entry, seen: bool = True) -> results.PersonDetails:
+        """`seen` may be false for someone who has never matched here, and saves looking."""
+        person = entry.person or Person(entry.user, enabled=False)
         return {
             "user": person.user,
             "name": person.name,
             "enabled": person.enabled,
             "last_day": person.last_day.isoformat() if person.last_day else None,
             "card": person.card,
-            "fingers": {
-                name: {"duress": f.duress, "samples": f.samples, "enrolled_at": f.enrolled_at}
-                for name, f in person.fingers.items()
-            },
+            "fingers": {name: self._finger(entry, name, seen) for name in person.fingers},
             "flaws": sorted(self._identifier.fingers.flaws.get(person.user, ())),
         }
 
-
-def _written(draft: Draft, user: str) -> Person:
-    person = draft.records[user].entry.person
-    assert person
-    return person
+    def _finger(self, entry: Entry, name: str, seen: bool) -> results.FingerDetails:
+        finger, margins = entry.fingers[name], []
+        if seen:
+            with self._store.usage() as usage:
+                margins = usage.margins(entry, name)
+        return {
+            "duress": finger.duress,
+            "samples": finger.samples,
+            "enrolled_at": finger.enrolled_at,
+            "trend": trend_of(margins),
+            "added_samples": self._identifier.fingers.added(entry.user, name) if margins else 0,
+        }
 
 
 def _samples(request: rq.Enroll) -> list[Sample]:

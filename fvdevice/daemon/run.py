@@ -33,7 +33,7 @@ from fvdevice.hardware.camera import Camera
 from fvdevice.site.directory import Directory
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.faults import StoreFault
-from fvdevice.store.memory import FAILURES
+from fvdevice.store.memory import FAILURES, FAILURES_LATELY
 from fvdevice.store.store import Store
 
 _SCANNER_PATIENCE_S = 10.0  # opening a board waits for its bootloader
@@ -78,8 +78,8 @@ def run_daemon(
         store = parts.enter_context(Store(config.store_path, config.secret("store.key")))
         census, metrics = StoreCensus(store), Metrics(config.metrics)
         directory = parts.enter_context(Directory(store, config, census))
-        identifier = Identifier(store, census, config.matching.risk)
-        housekeeping = Housekeeping(store, census.fingers, config.audit)
+        identifier = Identifier(store, census, config.matching)
+        housekeeping = Housekeeping(store, identifier, config.audit)
         health = HealthMonitor(config, store, directory, identifier, housekeeping, metrics)
         supervisor.still_starting()
         warm_up()
@@ -124,7 +124,7 @@ def run_daemon(
 def _lockout(config: Config, store: Store) -> Lockout:
     """No clock can be trusted across a restart, so a wait that was under way starts over."""
     try:
-        failures = int(store.recall(FAILURES) or 0)
+        failures, lately = store.recall(FAILURES), store.recall(FAILURES_LATELY)
     except StoreFault:  # the door is shut anyway
-        failures = 0
-    return Lockout(config.lockout, failures, time.monotonic())
+        failures = lately = None
+    return Lockout(config.lockout, int(failures or 0), time.monotonic(), float(lately or 0))

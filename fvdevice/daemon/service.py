@@ -4,7 +4,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from fvdevice.access.enrolment import next_sample_hint
+from fvdevice.access.enrolment import take
 from fvdevice.access.events import HardwareDown, HardwareUp, ScannerEvent, TaskEnded, TaskProgress
 from fvdevice.access.machine import step
 from fvdevice.access.prompt import lamp, prompt
@@ -22,6 +22,7 @@ from fvdevice.access.state import (
     Maintain,
     Maintaining,
     PeopleFault,
+    Placed,
     Scan,
     State,
     Tell,
@@ -41,9 +42,8 @@ from fvdevice.daemon.publisher import Publisher
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import Problem, Refused
 from fvdevice.store.faults import StoreFault
-from fvdevice.store.memory import FAILURES
+from fvdevice.store.memory import FAILURES, FAILURES_LATELY
 from fvdevice.store.store import Store
-from fvdevice.vein.sample import Poor
 
 _TICK_S = 0.1
 _NEWCOMER_WAITS_S = 0.02
@@ -73,6 +73,7 @@ class Service:
         for event in self.inbox.drain():
             self._hear(event)
         self._show(time.monotonic())
+        self.identifier.learn()
 
     def finish(self) -> None:
         """Before a stop: tells each administrator what became of their change."""
@@ -134,10 +135,15 @@ class Service:
             for effect in effects:
                 self._perform(effect)
             if self.state.lockout.failures != failures and not self.health.store_down:
-                try:
-                    self.store.remember(FAILURES, b"%d" % self.state.lockout.failures)
-                except StoreFault as fault:
-                    self._store_failed(fault)
+                self._remember_failures()
+
+    def _remember_failures(self) -> None:
+        try:
+            with self.store.transaction() as transaction:
+                transaction.memory.remember(FAILURES, b"%d" % self.state.lockout.failures)
+                transaction.memory.remember(FAILURES_LATELY, b"%f" % self.state.lockout.lately)
+        except StoreFault as fault:
+            self._store_failed(fault)
 
     def _perform(self, effect: Effect) -> None:
         match effect:
@@ -165,9 +171,9 @@ class Service:
         job, sample = judge.attempt.job, judge.sample
         self.publisher.quality(sample.quality)
         if isinstance(job, Enrolling):
-            hint = next_sample_hint(job.samples, sample)
-            return Poor(hint) if hint else sample
-        return self.identifier.identify(sample, job.user if job else None)
+            return Placed(*take(job.taken, sample))
+        risk_share = self.state.lockout.risk_share(time.monotonic())
+        return self.identifier.identify(sample, job.user if job else None, risk_share)
 
     def _announce(self, announce: Announce) -> None:
         try:

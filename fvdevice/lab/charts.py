@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -26,20 +27,24 @@ def error_curves(results: Sequence[Result]) -> bytes:
     """DET curves, and cumulative match curves under both protocols."""
     figure, (det, leave_one_out, split) = _panels(1, 3, height_inches=4.4)
     first = results[0].figures
-    # The axes cannot reach zero, so a curve with no errors runs along their lower edges.
+    # The axes cannot reach zero, so a curve with no errors runs along lines that say so.
     floors = min(0.5 / first.impostor_pairs, 0.005), min(0.5 / first.genuine_pairs, 0.005)
-    for result in results:
+    none: dict[str, Any] = {"color": "0.85", "linewidth": 9, "zorder": 0}
+    det.axvline(floors[0], **none)
+    det.axhline(floors[1], label="no error seen (zero, drawn at the edge)", **none)
+    for result, style in zip(results, _styles(len(results)), strict=True):
         curves = result.curves
         fmr, fnmr = curves.fmr.clip(floors[0], 0.999), curves.fnmr.clip(floors[1], 0.999)
-        det.plot(fmr, fnmr, label=result.figures.method)
+        det.plot(fmr, fnmr, label=result.figures.method, **style)
         for axes, shares in ((leave_one_out, curves.leave_one_out), (split, curves.split)):
-            axes.plot(np.arange(1, len(shares) + 1), 100 * shares, marker=".")
+            axes.plot(np.arange(1, len(shares) + 1), 100 * shares, **style)
     det.set_xscale("function", functions=(ndtri, ndtr))
     det.set_yscale("function", functions=(ndtri, ndtr))
-    for axis in (det.xaxis, det.yaxis):
-        axis.set_ticks(_DET_TICKS, [f"{100 * tick:g}" for tick in _DET_TICKS])
+    for axis, floor in zip((det.xaxis, det.yaxis), floors, strict=True):
+        ticks = _DET_TICKS[2 * floor <= _DET_TICKS]
+        axis.set_ticks([floor, *ticks], ["0", *(f"{100 * tick:g}" for tick in ticks)])
     det.tick_params("x", labelrotation=90)
-    det.set(xlim=(floors[0], 0.6), ylim=(0.8 * floors[1], 0.97))
+    det.set(xlim=(0.6 * floors[0], 0.6), ylim=(0.6 * floors[1], 0.97))
     det.set(title="Detection error trade-off", xlabel="FMR %", ylabel="FNMR %")
     for axes, title in ((leave_one_out, "leave one out"), (split, "split 2 to 1")):
         axes.set(title=f"Cumulative matches, {title}", xlabel="Rank", ylabel="Found %")
@@ -76,14 +81,21 @@ def resilience_curves(found: dict[str, Resilience]) -> bytes:
     """EER against each disturbance of the probe."""
     figure, panels = _panels(1, len(LEVELS), height_inches=4)
     for axes, (kind, levels) in zip(panels, LEVELS.items(), strict=True):
-        for name, eers in found.items():
-            axes.plot(levels, [100 * eers[kind][level] for level in levels], marker=".", label=name)
+        for (name, eers), style in zip(found.items(), _styles(len(found)), strict=True):
+            axes.plot(levels, [100 * eers[kind][level] for level in levels], label=name, **style)
         axes.set(xlabel=_DISTURBANCES[kind], ylabel="EER %", xticks=levels)
         axes.xaxis.set_major_formatter(FuncFormatter(_plain))
         axes.set_ylim(0, max(axes.get_ylim()[1], 1))
     legend = panels[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=5, frameon=False)
     return _svg(figure)
+
+
+def _styles(count: int) -> list[dict[str, Any]]:
+    """Each line is thinner than the last and dashed differently, so that equal ones all show."""
+    widths = np.linspace(min(1.2 + 1.3 * (count - 1), 5), 1.2, count)
+    dashes = ["-", (0, (3, 1)), (0, (1, 1)), (0, (5, 2, 1, 2))]
+    return [{"linewidth": w, "linestyle": dashes[n % len(dashes)]} for n, w in enumerate(widths)]
 
 
 def _plain(value: float, _: int) -> str:

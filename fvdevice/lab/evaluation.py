@@ -8,13 +8,13 @@ from statistics import median
 
 import numpy as np
 
-from fvdevice.access.threshold import threshold as door_threshold
 from fvdevice.config import DEFAULT_RISK
 from fvdevice.errors import BadInput
 from fvdevice.lab import metrics
 from fvdevice.lab.arrays import Bools, Floats
 from fvdevice.lab.bench import Bench, Extraction
 from fvdevice.lab.dataset import Dataset
+from fvdevice.lab.door import USUAL, Judgement, Target, judge, usual_threshold
 from fvdevice.lab.method import Method, Steps
 from fvdevice.reasons import Reason
 
@@ -36,6 +36,7 @@ class Door:
     fnmr: float
     retry_rate: float
     retry_hints: dict[Reason, int]
+    judgement: Judgement
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Result:
 
 
 def evaluate(
-    bench: Bench, methods: Sequence[Method], worst: int = 0
+    bench: Bench, methods: Sequence[Method], worst: int = 0, target: Target = USUAL
 ) -> Iterator[tuple[Result, Floats]]:
     """Each method's result, with that many of its worst pairs, and its (n, n) scores."""
     made = bench.extract(chain for m in methods for chain in (m.steps, m.gate) if chain)
@@ -94,7 +95,7 @@ def evaluate(
         scores, pair_s = bench.compare(method, made[method.steps], made[method.steps])
         trials = metrics.Trials.of(scores[true_pairs], scores[false_pairs])
         curves = _curves(trials, scores, dataset)
-        figures = _figures(method, made, dataset, scores, trials, curves, pair_s)
+        figures = _figures(method, made, dataset, scores, trials, curves, pair_s, target)
         lowest = _extremes(dataset, scores, true_pairs, worst, sign=1)
         highest = _extremes(dataset, scores, false_pairs, worst, sign=-1)
         yield Result(method.family, figures, curves, lowest, highest), scores
@@ -124,14 +125,16 @@ def _figures(
     trials: metrics.Trials,
     curves: Curves,
     pair_s: float | None,
+    target: Target,
 ) -> Figures:
     pictures = dict(zip(dataset.paths, made[method.steps], strict=True))
     usable = [each for each in pictures.values() if not each.failure]
     failures = {p.as_posix(): each.failure.reason for p, each in pictures.items() if each.failure}
     threshold, door = trials.extrapolated_threshold(DEFAULT_RISK / len(pictures)), None
     if method.gate:
-        threshold = door_threshold(DEFAULT_RISK, len(usable))
-        door = _door(trials, threshold, made[method.gate])
+        threshold = usual_threshold(scores, dataset.fingers) if usable else None
+    if method.gate and threshold:
+        door = _door(trials, threshold, made[method.gate], judge(scores, dataset.fingers, target))
     return Figures(
         method=method.name,
         pictures=len(pictures),
@@ -156,10 +159,12 @@ def _figures(
     )
 
 
-def _door(trials: metrics.Trials, threshold: float, gated: list[Extraction]) -> Door:
+def _door(
+    trials: metrics.Trials, threshold: float, gated: list[Extraction], judgement: Judgement
+) -> Door:
     fmr, fnmr = trials.rates(np.array([threshold], trials.false.dtype))
     hints = Counter(each.failure.reason for each in gated if each.failure)
-    return Door(float(fmr[0]), float(fnmr[0]), hints.total() / len(gated), dict(hints))
+    return Door(float(fmr[0]), float(fnmr[0]), hints.total() / len(gated), dict(hints), judgement)
 
 
 def _curves(trials: metrics.Trials, scores: Floats, dataset: Dataset) -> Curves:

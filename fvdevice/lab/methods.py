@@ -37,8 +37,8 @@ def choose_methods(
 def _shipped(cropped: bool) -> Method:
     def gate(picture: Grey) -> None:
         sample = take_sample(picture, cropped=cropped)
-        if isinstance(sample, Poor):
-            raise BadInput(sample.hint, "A door would ask for this finger again.")
+        if hint := sample.hint if isinstance(sample, Poor) else sample.weakness:
+            raise BadInput(hint, "A door would ask for this finger again, unless it matched.")
 
     steps = (partial(extract, cropped=cropped),)
     return Method(SHIPPED, SHIPPED, steps, score_matrix, lambda t: len(t.to_bytes()), (gate,))

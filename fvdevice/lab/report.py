@@ -27,6 +27,7 @@ def write_report(
         families.setdefault(result.family, []).append(result)
     page = Template(Path(__file__).with_suffix(".html").read_text("utf-8"), autoescape=True).render(
         name=dataset.folder.resolve().name,
+        answer=summary.answer(results),
         population=summary.population(ranked[0].figures),
         door=[line for result in ranked for line in summary.at_the_door(result.figures)],
         rows=[summary.cells(result.figures) for result in ranked],

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import starmap
 from typing import Any
 
+from fvdevice.lab.door import FEWEST_FINGERS, MOST_REFUSED
 from fvdevice.lab.evaluation import Figures, Result
 from fvdevice.lab.resilience import Resilience
 
@@ -41,14 +43,38 @@ def population(figures: Figures) -> str:
     )
 
 
+def answer(results: Sequence[Result]) -> list[str]:
+    """Whether the scanner is good enough for a door, in a headline, and then why."""
+    if not (doors := [result.figures.door for result in results if result.figures.door]):
+        return []
+    it = doors[0].judgement
+    lines = [
+        f"{it.answer.capitalize()}: a door for {it.people:,} people that lets in at most one "
+        f"stranger in {1 / it.risk:,.0f}, and refuses at most {MOST_REFUSED:.0%} of true "
+        "placements.",
+        f"At that door's threshold, {it.refused:,} of {it.placements:,} true placements of "
+        f"{it.fingers_tried:,} fingers are refused, and {it.strangers_admitted:,} of "
+        f"{it.strangers:,} strangers' get in. A risk under one in {it.strangers:,} cannot be "
+        "counted here, and is extrapolated.",
+    ]
+    if it.answer == "too few pictures to tell":
+        lines.append(
+            f"To tell takes two pictures each of {FEWEST_FINGERS} fingers if none is refused, and "
+            "more if some are."
+        )
+    if (it.refused or it.strangers_admitted) and not results[0].lowest_true:
+        lines.append("Add --worst 10 to see the worst pairs. A misfiled picture is a common cause.")
+    return lines
+
+
 def at_the_door(figures: Figures) -> list[str]:
     if not figures.door:
         return []
     door = figures.door
     hints = ", ".join(f"{hint} {count}" for hint, count in door.retry_hints.items())
     return [
-        f"A door with this gallery would demand a score of {figures.threshold:.3f}. One picture "
-        f"against one, that refuses {percent(door.fnmr)}% of true pairs and accepts "
+        f"A door with this gallery would typically demand a score of {figures.threshold:.3f}. One "
+        f"picture against one, that refuses {percent(door.fnmr)}% of true pairs and accepts "
         f"{round(door.fmr * figures.impostor_pairs):,} of the false ones.",
         f"Its quality gate would ask to place {percent(door.retry_rate)}% of the pictures again"
         + (f" ({hints})." if hints else "."),
@@ -57,15 +83,16 @@ def at_the_door(figures: Figures) -> list[str]:
 
 def failures(results: Sequence[Result]) -> list[str]:
     """A line for each picture that gave some method no template."""
-    methods: dict[tuple[str, str], list[str]] = {}
+    paths: dict[str, dict[str, list[str]]] = {}
     for result in results:
-        for failure in result.figures.failures.items():
-            methods.setdefault(failure, []).append(result.figures.method)
-    lines = []
-    for (path, reason), names in sorted(methods.items()):
+        for path, reason in result.figures.failures.items():
+            paths.setdefault(path, {}).setdefault(reason, []).append(result.figures.method)
+
+    def cause(reason: str, names: list[str]) -> str:
         which = ", ".join(names) if len(names) <= 3 else f"{len(names)} methods"
-        lines.append(f"{path}: {reason}" + ("" if len(names) == len(results) else f" ({which})"))
-    return lines
+        return reason if len(names) == len(results) else f"{reason} ({which})"
+
+    return [f"{path}: {'; '.join(starmap(cause, paths[path].items()))}" for path in sorted(paths)]
 
 
 def as_record(result: Result, resilience: dict[str, Resilience]) -> dict[str, Any]:
@@ -87,7 +114,7 @@ def as_text(results: Sequence[Result], resilience: dict[str, Resilience]) -> str
         headings = ["Method", "EER %", "95% interval", "FNMR % at FMR 1e-3", "Rank-1 %"]
         headings += ["Failures to acquire", "Extract ms", "Compare us"]
         table = [headings, *([row[heading] for heading in headings] for row in rows)]
-    parts = [[population(results[0].figures)], _aligned(table)]
+    parts = [answer(results), [population(results[0].figures)], _aligned(table)]
     parts += [at_the_door(result.figures) for result in results]
     for kind, levels in next(iter(resilience.values()), {}).items():
         body = [[name, *map(percent, eers[kind].values())] for name, eers in resilience.items()]

@@ -18,6 +18,7 @@ from fvdevice.hardware.serial_board import SerialBoard
 from fvdevice.provision import checks, people_checks
 from fvdevice.provision.checks import Caution
 from fvdevice.reasons import DEFECT_WARNINGS, BoardFault, CameraFault, HealthWarning, Reason
+from fvdevice.store.census import StoreCensus
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
 
@@ -56,7 +57,9 @@ def examine(
     yield _find("store", lambda: checks.store(config))
     with suppress(StoreFault), Store.of(config) as store:  # if it fails, the last line has said so
         yield _find("people", lambda: people_checks.records(store))
-        yield _find("duplicates", lambda: people_checks.duplicates(store, progress))
+        census = StoreCensus(store)
+        yield _find("duplicates", lambda: people_checks.duplicates(store, census, progress))
+        yield _find("risk", lambda: people_checks.risk(store, census, config))
         yield _find("clock", lambda: unit.unless_warned("clock_wrong", people_checks.clock(store)))
         yield _find(
             "audit",

@@ -39,10 +39,37 @@ def records(store: Store) -> str:
     return "Everyone's codes and pictures can be used."
 
 
-def duplicates(store: Store, progress: Callable[[int], None]) -> str:
-    if conflicts := find_duplicates(store, StoreCensus(store), progress):
+def duplicates(store: Store, census: StoreCensus, progress: Callable[[int], None]) -> str:
+    if conflicts := find_duplicates(store, census, progress):
         raise Refused("duplicates", explain(conflicts))
     return "No finger, card or id is shared."
+
+
+def risk(store: Store, census: StoreCensus, config: Config) -> str:
+    wanted = f"matching.risk is 1 in {1 / config.matching.risk:,.0f}"
+    if not store.people():
+        return f"{wanted}. Nobody is enrolled, so nothing is measured."
+    from fvdevice.access.tail import COUNTED_RISKS, SIZES  # Numba is slow to import
+    from fvdevice.access.threshold import DECADE
+    from fvdevice.store.tails import decade_of, measure_tails
+
+    census.fingers.refresh()
+    if not (tails := measure_tails(store, census.fingers)):
+        return (
+            f"{wanted}. None of that is measured here, which takes {SIZES[0]} fingers. It is "
+            "extrapolated from other scanners, with a cautious margin."
+        )
+    tail = tails[-1]
+    counts = " and ".join(
+        f"{passed} would get in at a risk of 1 in {1 / each:.0f} ({each * tail.strangers:.0f} may)"
+        for each, passed in zip(COUNTED_RISKS, tail.passed, strict=True)
+    )
+    raised = " They score higher than on other scanners, so the threshold is raised."
+    return (
+        f"{wanted}. Measured: of {tail.strangers} enrolled fingers, each tried as a stranger, "
+        f"{counts}.{raised * (decade_of(tails) > DECADE)} Below 1 in {tail.strangers} the risk is "
+        "extrapolated."
+    )
 
 
 def clock(store: Store) -> str:

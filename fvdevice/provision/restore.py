@@ -204,5 +204,5 @@ class _Merger:
             }
             if sound:
                 held = up_to_date(held)
-                self.store.resample(structs.replace(held, samples={**held.samples, **sound}))
+                self.store.resample([structs.replace(held, samples={**held.samples, **sound})])
                 self.report.mended.append(held.entry.user)

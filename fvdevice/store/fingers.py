@@ -1,23 +1,24 @@
 """Everyone's fingers in a gallery that follows the store, and what is wrong with any of them."""
 
+import heapq
 import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
 
 from fvdevice.access import stored
-from fvdevice.access.threshold import threshold
+from fvdevice.access.tail import Finger
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.config import DEFAULT_RISK
 from fvdevice.people.census import Likeness
-from fvdevice.people.records import DamagedEntry, Entry, Record, Samples
+from fvdevice.people.records import LOST, DamagedEntry, Entry, Record, Samples
 from fvdevice.reasons import Flaw
-from fvdevice.store.faults import StoreFault
 from fvdevice.store.migration import code_version, up_to_date
+from fvdevice.store.rebuild import rebuilt
 from fvdevice.store.rows import Codes
 from fvdevice.store.store import Store
 from fvdevice.vein.gallery import Gallery
+from fvdevice.vein.template import Template
 
 _LOOK_CLOSER = 0.1  # below the bar: another pair of the two fingers' samples may still reach it
-_SAVE_PATIENCE_S = 0.05
 
 
 class Fingers:
@@ -31,9 +32,11 @@ class Fingers:
         self.lock = threading.RLock()
         self.gallery = Gallery()
         self.flaws: dict[str, set[Flaw]] = {}
+        self.adapting = False  # whether samples that were added at the door count too
         self._store = store
         self._opening = self._revision = 0
-        self._versions: dict[str, bytes] = {}
+        self._entries: dict[str, Entry] = {}
+        self._added: dict[str, dict[str, list[int]]] = {}  # places of the added codes in use
         self._usable: dict[str, dict[str, list[int]]] = {}  # places of the codes, if not all
         self._incoming_samples = sum(f.samples for e in incoming for f in e.fingers.values())
         self._left_out = {entry.version for entry in incoming if entry.compared}
@@ -41,28 +44,64 @@ class Fingers:
     def refresh(self, still_working: Callable[[], None] = lambda: None) -> None:
         with self.lock:
             if (opening := self._store.opening()) != self._opening:
-                for user in self._versions:
+                for user in self._entries:
                     self.gallery.remove(user)
                 self._opening, self._revision = opening, 0
-                self._versions, self._usable, self.flaws = {}, {}, {}
+                self._entries, self._usable, self._added, self.flaws = {}, {}, {}, {}
             if self._store.revision() == self._revision:
                 return
+            outdated, reached = [], self._revision
             for revision, entry, version, codes in self._store.codes(self._revision):
-                if version not in (0, code_version()):
-                    entry, codes = self._rebuild(entry.user)
-                self._load(entry, codes)
-                self._revision = revision
+                reached = revision
+                if version in (0, code_version()):
+                    self._load(entry, codes)
+                else:
+                    outdated.append(entry.user)
                 still_working()
+            for record in rebuilt(self._store, outdated) if outdated else ():
+                self._load(record.entry, _codes(record))
+                still_working()
+            self._revision = reached
+
+    def reload(self, user: str) -> None:
+        """After a sample has been added, which is no change to the person."""
+        with self.lock:
+            record = up_to_date(self._store.read(user))
+            self._load(record.entry, _codes(record))
 
     def version(self, user: str) -> bytes:
         """Of the entry whose fingers are in the gallery."""
-        return self._versions.get(user, b"")
+        return self._entries[user].version if user in self._entries else b""
+
+    def samples(self, user: str, finger: str) -> tuple[list[Template], list[Template]]:
+        """Those that were enrolled, and those that were added at the door."""
+        templates = self.gallery.templates(user, finger)
+        enrolled = len(templates) - self.added(user, finger)
+        return templates[:enrolled], templates[enrolled:]
+
+    def added(self, user: str, finger: str) -> int:
+        return len(self._added.get(user, {}).get(finger, ()))
+
+    def oldest(self, count: int) -> list[Finger]:
+        """The fingers that were enrolled first, in that order."""
+        with self.lock:
+            ages = (
+                (finger.identity, user, name)
+                for user, entry in self._entries.items()
+                for name, finger in entry.fingers.items()
+            )
+            fingers = [(u, f, self.samples(u, f)[0]) for _, u, f in heapq.nsmallest(count, ages)]
+        return [finger for finger in fingers if finger[2]]
 
     def pictures(self, user: str, finger: str) -> list[bytes]:
         """One for each of the finger's templates."""
         pictures = self._store.pictures(user, finger)
         usable = self._usable.get(user, {}).get(finger, range(len(pictures)))
-        return [picture for place, picture in enumerate(pictures) if place in usable]
+        pictures = [picture for place, picture in enumerate(pictures) if place in usable]
+        if places := self._added.get(user, {}).get(finger):
+            added = dict(enumerate(self._added_samples(self._entries[user], finger)))
+            pictures += [added[place][1] if place in added else LOST for place in places]
+        return pictures
 
     def holders(
         self, samples: Samples, known: tuple[str, str] | None = None
@@ -100,28 +139,30 @@ class Fingers:
 
     def _bar(self) -> float:
         """Not by this door's own risk: which fingers are one must be the same at every door."""
-        return threshold(DEFAULT_RISK, max(self.gallery.samples, self._incoming_samples, 3))
+        return prior_threshold(DEFAULT_RISK, max(self.gallery.samples, self._incoming_samples, 3))
 
-    def _rebuild(self, user: str) -> tuple[Entry, Codes]:
-        """Rebuilds the codes that another recogniser made, and saves them if it can."""
-        record = up_to_date(self._store.read(user))
-        with suppress(StoreFault):
-            self._store.resample(record, _SAVE_PATIENCE_S)
-        return record.entry, {f: [code for code, _ in s] for f, s in record.samples.items()}
+    def _added_samples(self, entry: Entry, finger: str) -> Samples:
+        with self._store.usage() as usage:
+            return usage.samples(entry, finger)
 
     def _load(self, entry: Entry, codes: Codes) -> None:
         user, flaws = entry.user, _entry_flaws(entry)
         self.gallery.remove(user)
         self._usable.pop(user, None)
-        self._versions[user] = entry.version
+        self._added.pop(user, None)
+        self._entries[user] = entry
         for finger, own in () if entry.version in self._left_out else codes.items():
             if len(templates := stored.templates_of(own)) < len(own):
                 flaws |= stored.code_flaws(own)
                 pictures = self._store.pictures(user, finger)
                 templates = stored.usable_templates(list(zip(own, pictures, strict=False)))
                 self._usable.setdefault(user, {})[finger] = list(templates)
+            added = {}
+            if self.adapting and (samples := self._added_samples(entry, finger)):
+                added = stored.templates_of([code for code, _ in samples])
+                self._added.setdefault(user, {})[finger] = list(added)
             if templates:
-                self.gallery.add(user, finger, templates.values())
+                self.gallery.add(user, finger, [*templates.values(), *added.values()])
         if "picture_damaged" in self.flaws.get(user, ()):
             self.inspect(user)
         else:
@@ -132,6 +173,10 @@ class Fingers:
             self.flaws[user] = flaws
         else:
             self.flaws.pop(user, None)
+
+
+def _codes(record: Record) -> Codes:
+    return {finger: [code for code, _ in samples] for finger, samples in record.samples.items()}
 
 
 def flaws_of(record: Record) -> set[Flaw]:

@@ -8,10 +8,12 @@ from fvdevice.store.sealing import BrokenSeal, Sealer
 AUDIT_COLLECTED = "audit_collected"  # the id of the last audit record that the site has
 COMPARED = "compared"  # the revision up to which no finger is under two ids
 FAILURES = "failures"  # the lockout's count
+FAILURES_LATELY = "failures_lately"  # its count for the last day or so
 KEY_CHECK = "key"
 RETENTION = "retention"  # the days for which audit records are kept
 SITE = "site"  # the membership
 SITE_AGE = "site_age"
+TAILS = "tails"  # how high strangers score in the gallery
 TIMELINE = "timeline"
 
 

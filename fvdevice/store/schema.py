@@ -72,13 +72,21 @@ def _to_format_2(connection: sqlite3.Connection, memory: Memory, path: Path) -> 
                 connection.execute("UPDATE people SET sealed = ? WHERE user_id = ?", values)
 
 
+def _to_format_3(connection: sqlite3.Connection, memory: Memory, path: Path) -> None:
+    """A table for what the scanner notes about each finger at its door."""
+    connection.execute(f"""CREATE TABLE usage (
+        user_id TEXT, finger TEXT, kind TEXT, enrolled_at REAL NOT NULL, {_SEALED},
+        PRIMARY KEY (user_id, finger, kind)
+    ) STRICT""")
+
+
 def _last_use(path: Path) -> Moment:
     logged = [file for file in [Path(f"{path}-wal")] if file.exists() and file.stat().st_size]
     return Moment("", 0, max(file.stat().st_mtime for file in [path, *logged]))
 
 
 # Each step takes a store from one format to the next. Released steps are never changed.
-_UPGRADES: list[Callable[[sqlite3.Connection, Memory, Path], None]] = [_to_format_2]
+_UPGRADES: list[Callable[[sqlite3.Connection, Memory, Path], None]] = [_to_format_2, _to_format_3]
 FORMAT = 1 + len(_UPGRADES)
 
 

@@ -23,6 +23,7 @@ from fvdevice.store.revocations import Revocations
 from fvdevice.store.rows import Codes, Rows
 from fvdevice.store.schema import check_and_upgrade, create_file, load_sealer
 from fvdevice.store.sealing import Sealer, create_key
+from fvdevice.store.usage import Usage
 
 _PAGE = 200
 _REVOCATIONS = "revocations.db"
@@ -39,6 +40,7 @@ class Transaction:
 
     def __init__(self, connection: sqlite3.Connection, sealer: Sealer) -> None:
         self.memory = Memory(connection, sealer)
+        self.usage = Usage(connection, sealer)
         self.written: list[Entry] = []
         self.deleted = False
         self.notes: list[str] = []  # on what failed after the commit
@@ -51,6 +53,7 @@ class Transaction:
     def put(self, record: Record) -> None:
         """Only for a record that a `Draft` has passed, here or at the site, or for less of one."""
         self.deleted |= self._rows.write(self._connection, record)
+        self.deleted |= bool(self.usage.forget_all_but(record.entry))
         self.written.append(record.entry)
 
     def put_within(self, limit: Entry, record: Record) -> None:
@@ -218,6 +221,12 @@ class Store:
                 return
             since = rows[-1][0]
 
+    @contextmanager
+    def usage(self) -> Iterator[Usage]:
+        """For reading. A transaction has its own."""
+        with self._database.connection() as connection:
+            yield Usage(connection, self._sealer)
+
     @property
     def folder(self) -> Path:
         return self._database.path.parent
@@ -259,11 +268,12 @@ class Store:
                         transaction.put_within(limit, record)
             transaction.audit(events)
 
-    def resample(self, record: Record, patience_s: float = PATIENCE_S) -> None:
-        """Writes rebuilt or recovered samples, unless the person has changed since."""
+    def resample(self, records: Iterable[Record], patience_s: float = PATIENCE_S) -> None:
+        """Writes rebuilt or recovered samples, of those who have not changed since."""
         with self.transaction(patience_s) as transaction:
-            if transaction.entry(record.entry.user).version == record.entry.version:
-                transaction.put(record)
+            for record in records:
+                if transaction.entry(record.entry.user).version == record.entry.version:
+                    transaction.put(record)
 
     def scrub(self, *, deleted: bool = False) -> None:
         """Clears deleted bytes from the files: now, or if a reader or a crash left that undone."""

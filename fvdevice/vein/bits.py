@@ -13,7 +13,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use, keep the result on disk, and run without the GIL."""
+    """Compile on first use, keep the result on disk, and run without the GIL.
+
+    Numba does not notice a change to a kernel that another file's kernel calls. After editing one,
+    delete the `.nbi` files in `__pycache__`.
+    """
     return cast(_Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

@@ -23,6 +23,7 @@ ADVICE: Mapping[Hint, str] = {
     "too_small": "Too little of the finger is in view. Lay all of it in the scanner.",
     "no_veins": "The picture shows no pattern of veins. Check the focus and the light.",
     "hold_still": "The picture is blurred. Hold the finger still, and check the focus.",
+    "clean_window": "Bands or marks hide the veins. Clean the window, and check for flicker.",
 }
 
 

@@ -24,7 +24,7 @@ class Candidate:
     score: float
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Entry:
     user: str
     finger: str
@@ -88,27 +88,20 @@ class Gallery:
             rough = likeness(probe, self._filled())
             places = np.argpartition(rough[: len(entries)], -leaders)[-leaders:]
             entries = [entries[place] for place in places]
+        scores = _scores(probe, entries)
         # A sketch may put forward a finger's second-best sample, so the leaders' others count too.
-        return self._rank(probe, self._samples(self._rank(probe, entries)[:limit]))
+        leading = (self._users[c.user][c.finger] for c in _ranked(scores)[:limit])
+        scores |= _scores(probe, [e for samples in leading for e in samples if e not in scores])
+        return _ranked(scores)[:limit]
 
     def verify(self, probe: Template, user: str) -> list[Candidate]:
         """The fingers of one user, best first."""
-        return self._rank(probe, [e for es in self._users.get(user, {}).values() for e in es])
+        return _ranked(_scores(probe, [e for es in self._users.get(user, {}).values() for e in es]))
 
     def templates(self, user: str, finger: str | None = None) -> list[Template]:
         """The samples of a finger, or of all a user's fingers."""
         fingers = self._users.get(user, {})
         return [e.template for name in fingers if finger in (None, name) for e in fingers[name]]
-
-    def _samples(self, fingers: list[Candidate]) -> list[_Entry]:
-        return [entry for found in fingers for entry in self._users[found.user][found.finger]]
-
-    def _rank(self, probe: Template, entries: list[_Entry]) -> list[Candidate]:
-        scores = score_matrix([probe], [entry.template for entry in entries])[0]
-        best: dict[tuple[str, str], float] = {}
-        for place in np.argsort(-scores, kind="stable").tolist():
-            best.setdefault((entries[place].user, entries[place].finger), float(scores[place]))
-        return [Candidate(*name, score) for name, score in best.items()]
 
     def _filled(self) -> Iterator[Words]:
         blocks = -(-self.samples // BLOCK)
@@ -120,3 +113,15 @@ class Gallery:
         if page == len(self._pages):
             self._pages.append(new_blocks(PAGE_BLOCKS))
         self._pages[page][block, :, place % BLOCK] = sketch
+
+
+def _scores(probe: Template, entries: list[_Entry]) -> dict[_Entry, float]:
+    scores = score_matrix([probe], [entry.template for entry in entries])[0]
+    return dict(zip(entries, scores.tolist(), strict=True))
+
+
+def _ranked(scores: dict[_Entry, float]) -> list[Candidate]:
+    best: dict[tuple[str, str], float] = {}
+    for entry in sorted(scores, key=scores.__getitem__, reverse=True):
+        best.setdefault((entry.user, entry.finger), scores[entry])
+    return [Candidate(*name, score) for name, score in best.items()]

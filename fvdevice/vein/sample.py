@@ -1,4 +1,4 @@
-"""A picture that has passed the door's quality gate, and the form in which it is stored."""
+"""A picture that has passed the quality gate, and the form in which it is stored."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from fvdevice.reasons import Hint
 from fvdevice.vein.frame import Floats, Unusable
 from fvdevice.vein.lines import find_lines
 from fvdevice.vein.pictures import Pixels, Tip, decode_picture, tip_to_right
-from fvdevice.vein.quality import grade, why_poor
+from fvdevice.vein.quality import grade, why_unusable, why_weak
 from fvdevice.vein.template import Template, encode
 from fvdevice.vein.unroll import View, locate, unroll
 
@@ -34,6 +34,7 @@ class Sample:
     template: Template
     view: View
     quality: float
+    weakness: Hint | None = None  # why it may fail to match, though it is worth a try
 
     @property
     def picture(self) -> Floats:
@@ -53,14 +54,14 @@ class Sample:
 
 
 def take_sample(image: Pixels, *, tip: Tip = "right", cropped: bool = False) -> Sample | Poor:
-    """Extract a template, if the picture is good enough for a door."""
+    """Extract a template, if the picture is usable."""
     try:
         view = locate(tip_to_right(image, tip), cropped)
         template, traits = encode(view)
     except Unusable as error:
         return Poor(error.hint)
-    hint = why_poor(traits)
-    return Poor(hint) if hint else Sample(template, view, grade(traits))
+    hint = why_unusable(traits)
+    return Poor(hint) if hint else Sample(template, view, grade(traits), why_weak(traits))
 
 
 def unpack(picture: bytes) -> tuple[Floats, bool]:

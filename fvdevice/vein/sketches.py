@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from fvdevice.vein.align import CODE_WORDS, COLUMNS
 from fvdevice.vein.bits import Words, count_ones, kernel
+from fvdevice.vein.code import CODE_WORDS, COLUMNS
 from fvdevice.vein.template import SKETCH_WORDS, Template, as_words
 
 # A sketch has a word for each of 32 columns: 16 rows, by two directions there and two columns on.

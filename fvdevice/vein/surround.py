@@ -1,4 +1,4 @@
-"""The part of a frame that shows something, where a blank surround takes up the rest.
+"""The part of a frame that shows something, where a blank or smooth surround takes up the rest.
 
 The edge between a surround and the scanner's window is straighter and sharper than a finger's, and
 would be traced in its place.
@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from fvdevice.vein.frame import Floats, Mask
+from fvdevice.vein.pictures import Pixels
 
 MOST = 0.6  # of the frame's area: anything larger is a window only if it has straight edges
 _SLENDER = 1.7  # length over width, past which a shape may be the finger itself
@@ -19,6 +20,26 @@ def inside_surround(frame: Floats) -> tuple[slice, slice] | None:
     """The rows and columns in which to look for the finger, or None for all of them."""
     rows, columns = frame.shape
     cells = cv2.blur(frame, (_STEP, _STEP), anchor=(0, 0))[::_STEP, ::_STEP]
+    return _blank(cells, rows, columns) or _lit(cells)
+
+
+def _lit(cells: Pixels) -> tuple[slice, slice] | None:
+    """A window in a housing that is lit unevenly: all that is sharp lies within a sharp frame."""
+    sharp = np.abs(cv2.Laplacian(cells, -1)) > 2 * _BLANK
+    sharp[[0, -1]] = sharp[:, [0, -1]] = False
+    (top, bottom), (left, right) = (_extent(sharp.sum(axis=axis) > 3) for axis in (1, 0))
+    inside = sharp[top:bottom, left:right]
+    rims = inside[:3], inside[-3:], inside[:, :3].T, inside[:, -3:].T
+    if min(top, left, len(sharp) - bottom, sharp.shape[1] - right) < 2 or min(inside.shape) < 10:
+        return None
+    if min(rim.any(axis=0).mean() for rim in rims) < 0.7:
+        return None
+    return slice((top + 2) * _STEP, (bottom - 2) * _STEP), slice(
+        (left + 2) * _STEP, (right - 2) * _STEP
+    )
+
+
+def _blank(cells: Pixels, rows: int, columns: int) -> tuple[slice, slice] | None:
     border = np.sort(np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]]))
     level = border[len(border) // 2]
     shown = np.abs(cells - level) > _BLANK

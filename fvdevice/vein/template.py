@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fvdevice.errors import BadInput
-from fvdevice.vein.align import CODE_WORDS, redundancy, score_codes
+from fvdevice.vein.align import roll_of, score_codes
 from fvdevice.vein.bits import Words, pack_columns
+from fvdevice.vein.code import CODE_WORDS, redundancy
 from fvdevice.vein.frame import Unusable as Unusable
 from fvdevice.vein.lines import Lines, find_lines
 from fvdevice.vein.pictures import Pixels, Tip, tip_to_right
 from fvdevice.vein.quality import Traits, measure, why_unusable
 from fvdevice.vein.unroll import View, locate, unroll
 
-CODE_VERSION = 3
+CODE_VERSION = 4
 SKETCH_WORDS = 32
 _TAIL = struct.Struct("<fI")  # the score's weight, and CODE_VERSION
 WORDS = CODE_WORDS + SKETCH_WORDS + 1
@@ -74,8 +75,13 @@ def keep_signs(lines: Lines) -> tuple[Template, float]:
 
 
 def compare(a: Template, b: Template) -> float:
-    """How alike two templates are: about 0.15 for strangers, 0.6 for one finger. Symmetric."""
+    """How alike two templates are: about 0.2 for strangers, 0.7 for one finger. Symmetric."""
     return float(score_matrix([a], [b])[0, 0])
+
+
+def roll_between(a: Template, b: Template) -> float:
+    """How far one finger has rolled between two templates, in rows of 4.3 degrees."""
+    return roll_of(*as_words([a, b]))
 
 
 def score_matrix(probes: Sequence[Template], references: Sequence[Template]) -> NDArray[np.float32]:

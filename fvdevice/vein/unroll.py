@@ -20,7 +20,10 @@ _ALONG = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 # Most of it is near the rim, so a crop can keep more of its long veins.
 SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 60
 # Every finger has creases and bright bands at its joints: this share of them is taken away.
-CREASES = 0.3
+CREASES = 0.35
+PILED = 8  # the top levels of a clipped picture are this much commoner than those just below
+STEEPEST = 0.13  # in log grey a point. Veins and shading stay under it
+_BOX = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +101,10 @@ def unroll(view: View) -> Skin:
     if level < 3:
         raise Unusable.because("too_dark")
 
-    # Many cameras clip well below white, so glare is known by being flat and the brightest.
-    box = np.ones((3, 3), np.uint8)
-    plateau = (grey > 0.985 * levels[-len(levels) // 50]).view(np.uint8)
-    glare = cv2.morphologyEx(plateau, cv2.MORPH_OPEN, box, iterations=2)
-    valid = cv2.erode((seen & (grey > 0.08 * level)).view(np.uint8), box) > glare
-
     log = np.log(grey + np.float32(level / 4))
+    glare, edges = _clipped(grey, levels), _sharp_edges(log)
+    valid = cv2.erode((seen & (grey > 0.08 * level)).view(np.uint8), _BOX) > (glare | edges)
+
     weight = valid.astype(np.float32)
     sigma = SHADING_SIGMA_CROP if view.cropped else SHADING_SIGMA
     relief = (log - blur(log * weight, sigma, 0) / (blur(weight, sigma, 0) + 1e-9)) * weight
@@ -113,3 +113,19 @@ def unroll(view: View) -> Skin:
     filling = cv2.blur(relief, (9, 9)) / (cv2.blur(weight, (9, 9)) + 1e-2)
     relief = np.where(valid, relief, filling)
     return Skin(np.asarray(grey, np.float32), relief, valid, level, float(glare.mean()))
+
+
+def _clipped(grey: Pixels, levels: Floats) -> Pixels:
+    """Many cameras clip well below white, so clipping is known by how levels pile up at the top."""
+    top = levels[-len(levels) // 50]
+    below, plateau = np.searchsorted(levels, top * np.array([0.925, 0.985], levels.dtype))
+    if len(levels) - plateau < PILED * (plateau - below) / 4:
+        return np.zeros(grey.shape, np.uint8)
+    brightest = (grey > 0.985 * top).view(np.uint8)
+    return cv2.morphologyEx(brightest, cv2.MORPH_OPEN, _BOX, iterations=2)
+
+
+def _sharp_edges(log: Pixels) -> Pixels:
+    """What is too sharp to lie under skin: the corner of a tip, a part of the housing."""
+    slope = cv2.magnitude(*(cv2.Sobel(log, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1))))
+    return cv2.dilate((slope > STEEPEST).view(np.uint8), _BOX, iterations=2)

@@ -6,7 +6,9 @@ from itertools import product
 from fvdevice.access.evidence import Evidence, rule_on
 from fvdevice.access.window import Cause
 
-EVERY = [Evidence(*fields) for fields in product(*[(False, True)] * 4, (None, *Cause))]
+EVERY = [
+    Evidence(*fields) for fields in product(*[(False, True)] * 4, (None, *Cause), (False, True))
+]
 MATCHES = [evidence for evidence in EVERY if rule_on(evidence) == "match"]
 
 
@@ -44,7 +46,8 @@ def test_a_clear_finger_always_matches():
 
 
 def test_under_the_threshold_nothing_is_said_about_the_candidate():
-    assert rulings(passes=False, marked=False) == {"unknown_finger"}
+    assert rulings(passes=False, marked=False, weak=False) == {"unknown_finger"}
+    assert rulings(passes=False, marked=False, weak=True) == {"weak"}
     assert rulings(passes=False, marked=True) == {"clean_window"}
 
 
@@ -69,6 +72,7 @@ def test_an_unclear_cause_asks_for_another_pose():
 
 
 def test_evidence_that_is_left_out_counts_against_a_match():
+    assert rule_on(Evidence(False, False)) == "unknown_finger"
     assert rule_on(Evidence(True, False, clear=True)) == "bad_record"
     assert rule_on(Evidence(True, False, cause=Cause.FINGER)) == "ambiguous"
     assert rule_on(Evidence(True, False, clear=True, cause=Cause.NEAR_FINGER)) == "change_pose"

@@ -1,7 +1,9 @@
+import math
+
 import pytest
 
 from fvdevice.access.lockout import Lockout
-from fvdevice.config import LockoutConfig
+from fvdevice.config import DEFAULT_RISK, LockoutConfig
 
 RULES = LockoutConfig(free_failures=3, max_wait_s=20)
 
@@ -32,9 +34,29 @@ def test_a_wait_runs_down_from_the_last_failure(now, wait_s):
 
 
 def test_clearing_forgets_the_failures_and_keeps_the_rules():
-    assert after(4).cleared() == Lockout(RULES)
+    cleared = after(4).cleared()
+    assert (cleared.rules, cleared.failures, cleared.wait_s(1000)) == (RULES, 0, 0)
 
 
 def test_failures_are_forgotten_five_minutes_after_the_wait_ends():
     assert after(4).at(1304) == after(4)
-    assert after(4).at(1304.1) == Lockout(RULES)
+    assert after(4).at(1304.1) == after(4).cleared()
+
+
+def test_the_risk_shrinks_after_four_rounds_of_failures_and_no_match_restores_it():
+    assert [after(n).cleared().risk_share(1000) for n in (0, 12, 48)] == [1, 1, 1 / 8]
+
+
+def test_failures_fade_over_a_day():
+    assert after(48).risk_share(1000 + 86_400) == pytest.approx(math.exp(1.5) / 8, rel=1e-9)
+
+
+@pytest.mark.parametrize("burst", [0, 20, 100])
+@pytest.mark.parametrize("every_s", [1, 30, 300, 1000, 2000, 4000])
+def test_no_way_of_trying_all_day_gives_a_stranger_one_chance_in_a_thousand(burst, every_s):
+    """Even if others' matches end every wait."""
+    lockout, chance = Lockout(LockoutConfig()), 0
+    for now in [0] * burst + [*range(0, 86_400, every_s)] + [86_400] * 10_000:
+        chance += DEFAULT_RISK * lockout.risk_share(now)
+        lockout = lockout.failed(now).cleared()
+    assert chance < 0.001

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fvdevice.access.enrolment import Taken
 from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated
 from fvdevice.access.lockout import FORGET_AFTER_S, Lockout
 from fvdevice.access.machine import step
@@ -22,6 +23,7 @@ from fvdevice.access.state import (
     Maintain,
     Maintaining,
     PeopleFault,
+    Placed,
     Scan,
     State,
     Tell,
@@ -65,7 +67,7 @@ class Machine:
 
     def give_sample(self):
         self.seat()
-        return self.feed(Judged(self.placement, SAMPLE))
+        return self.feed(Judged(self.placement, one_more(self.state.job)))
 
     def lock_out(self):
         for _ in range(self.state.lockout.rules.free_failures):
@@ -73,6 +75,10 @@ class Machine:
 
     def shows(self):
         return prompt(self.state, self.now)["show"]
+
+
+def one_more(job):
+    return Placed(Taken((*job.samples, SAMPLE)))
 
 
 def outcomes(effects):
@@ -193,9 +199,17 @@ def test_an_enrolment_reports_each_placement_and_saves_three_good_ones():
     assert machine.feed(Scanned(2, Poor("not_live"))) == [progress(1, "not_live")]
     assert machine.state.answer == Answer("sample_refused", 100, "not_live")
     assert machine.give_sample() == [progress(2)]
-    assert machine.give_sample() == [progress(3), Commit(Enrolling(1, "bob", (SAMPLE,) * 3))]
+    assert machine.give_sample() == [progress(3), Commit(Enrolling(1, "bob", Taken((SAMPLE,) * 3)))]
     assert machine.seat() == []
     assert machine.state.lockout.failures == 0
+
+
+def test_a_placement_that_is_not_taken_is_still_remembered():
+    machine, taken = Machine(), Taken((SAMPLE,), rival=SAMPLE)
+    machine.feed(ENROL)
+    machine.seat()
+    told = machine.feed(Judged(1, Placed(taken, "different_finger")))
+    assert (told, machine.state.job.taken) == ([progress(1, "different_finger")], taken)
 
 
 @pytest.mark.parametrize(("succeeded", "show"), [(True, "enrolled"), (False, "not_enrolled")])
@@ -402,7 +416,7 @@ def test_whatever_happens_a_placement_gives_at_most_one_verdict_and_no_wrong_mat
         for effect in effects:
             if isinstance(effect, Judge):
                 enrolling = isinstance(effect.attempt.job, Enrolling)
-                finding = SAMPLE if enrolling else ALICE if known else STRANGER
+                finding = one_more(machine.state.job) if enrolling else ALICE if known else STRANGER
                 effects += machine.feed(Judged(effect.attempt.placement, finding))
             elif isinstance(effect, Commit):
                 assert len(effect.job.samples) == 3

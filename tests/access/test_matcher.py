@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fvdevice.access.matcher import Match
-from fvdevice.access.threshold import BASE, DECADE, threshold
+from fvdevice.access.threshold import BASE, DECADE, LEAD, prior_threshold
 from fvdevice.people.admission import Denied
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.gallery import Candidate
@@ -17,7 +17,7 @@ from tests.access.samples import WINDOWS, sample, three
 ALICE, UNKNOWN, AMBIGUOUS = Match("alice", "index"), Denied("unknown_finger"), Denied("ambiguous")
 DIRTY, CHANGE_POSE = Poor("clean_window"), Poor("change_pose")
 DIRT = "dirt 8%"  # enough for any two fingers to pass as one
-SLIGHTLY = 0.002  # twice the samples raise a threshold by 0.007
+SLIGHTLY = 0.002  # twice the samples raise a threshold by 0.006
 
 
 @pytest.fixture
@@ -45,11 +45,11 @@ def remaining_of(probe, enrolled):
     return compare(overlay.remainder(), enrolled.template)
 
 
-def report_scores(matcher, **scores):
+def report_scores(matcher, rest=None, **scores):
     """Has the search give these scores, by user."""
     search = matcher.gallery.search
     matcher.gallery.search = lambda *query: [
-        replace(found, score=scores[found.user]) for found in search(*query)
+        replace(found, score=scores.get(found.user, rest)) for found in search(*query)
     ]
 
 
@@ -84,15 +84,15 @@ def test_each_enrolled_sample_raises_the_threshold_but_a_claim_counts_only_the_u
 
 def test_a_score_at_the_threshold_passes():
     matcher = alice_alone()
-    report_scores(matcher, alice=threshold(matcher.risk, 1))
+    report_scores(matcher, alice=prior_threshold(matcher.risk, 1))
     assert matcher.decide(sample(1, 3)) == ALICE
 
 
-@pytest.mark.parametrize(("lead", "expected"), [(0.049, AMBIGUOUS), (0.051, ALICE)])
+@pytest.mark.parametrize(("lead", "expected"), [(0.039, AMBIGUOUS), (0.041, ALICE)])
 def test_a_match_must_lead_the_next_person_by_a_margin_though_they_do_not_pass(
     matcher, lead, expected
 ):
-    score = threshold(matcher.risk, matcher.gallery.samples) + 0.01
+    score = prior_threshold(matcher.risk, matcher.gallery.samples) + 0.01
     report_scores(matcher, alice=score, bob=score - lead)
     assert matcher.decide(sample(1, 3)) == expected
 
@@ -192,7 +192,7 @@ def test_a_clean_picture_that_does_not_pass_cannot_vouch_for_a_dirty_one_that_do
 def test_someone_who_passes_only_by_the_dirt_is_no_second_name(window):
     probe, stranger = sample(1, 3, window), sample(4, 0, window)
     matcher = alice_alone(window).enrol("bob", [stranger])
-    assert score_of(probe, stranger) > threshold(matcher.risk, 2)
+    assert score_of(probe, stranger) > prior_threshold(matcher.risk, 2)
     assert matcher.decide(probe) == ALICE
 
 
@@ -254,3 +254,70 @@ def test_the_warning_comes_with_the_dirt_and_goes_after_five_clean_scans():
         assert matcher.window_dirty
         assert matcher.decide(sample(3)) == UNKNOWN
     assert not matcher.window_dirty
+
+
+def crowd(count, window=None, **options):
+    matcher = Enrolled(**options).enrol("alice", [sample(1, 1)])
+    for seed in range(30, 30 + count):
+        matcher.enrol(str(seed), [sample(seed, 0, window)])
+    return matcher
+
+
+@pytest.mark.parametrize("decade", [DECADE, 0.03])
+def test_a_match_must_stand_out_from_what_strangers_score(decade):
+    bar = 0.3 + LEAD + 5 * decade
+    for score, expected in [(bar + SLIGHTLY, ALICE), (bar - SLIGHTLY, UNKNOWN)]:
+        matcher = crowd(8)
+        matcher.decade = decade
+        report_scores(matcher, 0.3, alice=score)
+        assert (found := matcher.decide(sample(1, 3))) == expected
+        if found == ALICE:
+            assert (found.bar, found.margin) == pytest.approx((bar, SLIGHTLY))
+
+
+def test_ones_own_other_fingers_neither_count_as_strangers_nor_hide_them():
+    matcher = crowd(8)
+    for finger in range(9):
+        matcher.enrol("alice", [sample(1, 1)], finger=str(finger))
+    report_scores(matcher, 0.3, alice=0.6)
+    assert matcher.decide(sample(1, 3)).bar == pytest.approx(0.3 + LEAD + 5 * DECADE)
+
+
+def test_a_second_name_is_held_to_the_strangers_behind_it():
+    bar = 0.3 + LEAD + 5 * DECADE
+    for score, expected in [(bar + SLIGHTLY, AMBIGUOUS), (bar - SLIGHTLY, ALICE)]:
+        matcher = crowd(8).enrol("twin", [sample(1, 2)])
+        report_scores(matcher, 0.3, alice=0.9, twin=score)
+        assert matcher.decide(sample(1, 3)) == expected
+
+
+def test_a_smaller_share_of_the_risk_demands_a_higher_score():
+    matcher = crowd(0, risk=risk_for(score_of(sample(1, 3), sample(1, 1)) - SLIGHTLY, 1))
+    assert matcher.decide(sample(1, 3)) == ALICE
+    assert matcher.decide(sample(1, 3), risk_share=0.5) == UNKNOWN
+
+
+def test_a_weak_picture_that_misses_earns_the_same_hint_whoever_is_enrolled(matcher):
+    def weak(seed):
+        return replace(sample(seed, 3), weakness="too_dark")
+
+    assert matcher.decide(weak(1)) == ALICE
+    near_miss = Enrolled(risk_for(0.99, 3)).enrol("alice", three(1))
+    for each, seed in (matcher, 3), (Enrolled(), 3), (near_miss, 1):
+        assert each.decide(weak(seed)) == Poor("too_dark")
+
+
+def test_a_miss_behind_faint_dirt_earns_a_hint_and_one_behind_a_clean_window_does_not():
+    faint = "dirt 1.5%"
+    assert crowd(4, faint).decide(sample(2, 0, faint)) == DIRTY
+    assert crowd(4).decide(sample(2)) == UNKNOWN
+
+
+def test_only_a_good_picture_behind_a_window_known_to_be_clean_is_spotless():
+    probe, matcher = sample(1, 3), crowd(1)
+    assert matcher.decide(probe).spotless
+    assert not matcher.decide(replace(probe, weakness="too_dark")).spotless
+    assert not crowd(0).decide(probe).spotless
+    assert not matcher.decide(take_sample(noisy(synthetic_finger(1, 1), 1))).spotless
+    matcher = alice_alone(DIRT).enrol("bob", [sample(2, 0, DIRT)])
+    assert not matcher.decide(sample(1, 3, DIRT)).spotless

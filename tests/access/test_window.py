@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from fvdevice.access import window
-from fvdevice.access.window import Cause, cause_of_match, shows_marks
+from fvdevice.access.window import Cause, cause_of_match, shows_faint_marks, shows_marks
 
-BAR, REFERENCE = 0.3, "reference"
+BAR, REFERENCE = 0.4, "reference"
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +70,8 @@ def test_a_finger_lay_nearly_still_only_if_most_of_it_agrees_in_place():
 
 
 def test_the_window_is_blamed_only_if_what_remains_is_chance():
-    assert cause(veins=9, remaining=0.219) is Cause.WINDOW
-    assert cause(veins=9, remaining=0.22) is Cause.UNCLEAR
+    assert cause(veins=9, remaining=0.2949) is Cause.WINDOW
+    assert cause(veins=9, remaining=0.2951) is Cause.UNCLEAR
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,9 @@ def test_the_outline_of_a_crop_proves_nothing_so_its_veins_must_agree_better(out
 def test_marks_are_more_agreement_than_different_fingers_can_have():
     assert shows_marks(overlay(shared=0.271))
     assert not shows_marks(overlay(shared=0.27))
+
+
+def test_faint_marks_must_show_against_several_fingers():
+    assert shows_faint_marks([overlay(shared=0.181)] * 3)
+    assert not shows_faint_marks([overlay(shared=0.179)] * 3)
+    assert not shows_faint_marks([overlay(shared=0.26)] * 2 + [None])

@@ -41,7 +41,7 @@ def test_between_samples_it_always_asks_for_another_pose():
         (1, 2), [("sample_taken", True), ("sample_taken", False), ("lift", True), ("place", False)]
     ):
         shown = view(prompt(show, base=on, tip=on, samples_taken=taken, samples_needed=3), ENGLISH)
-        assert shown.detail == ENGLISH.details.new_pose
+        assert shown.detail == [ENGLISH.details.new_pose, ENGLISH.details.other_pose][taken - 1]
         assert shown.title == (ENGLISH.titles.lift if on else ENGLISH.titles.place_again)
 
 

@@ -6,7 +6,7 @@ import time
 from itertools import count
 
 from fvdevice.access import events
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.api.maintenance import Calibrate
 from fvdevice.capture.scanner import Scanner
 from fvdevice.config import DEFAULT_RISK, CameraConfig, Config
@@ -26,7 +26,7 @@ def shows(result, seed):
     """Whether a scan's result would be accepted as that synthetic finger."""
     assert isinstance(result, Sample), result
     enrolled = extract(synthetic_finger(seed, 0))
-    return compare(result.template, enrolled) > threshold(DEFAULT_RISK, 100)
+    return compare(result.template, enrolled) > prior_threshold(DEFAULT_RISK, 100)
 
 
 class Bench:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
 import fvdevice
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.cli import main
 from fvdevice.config import DEFAULT_RISK
 from fvdevice.lab import bench
@@ -54,7 +54,8 @@ def test_the_figures_and_scores_are_the_shipped_recognisers(folder, tmp_path, mo
     monkeypatch.setattr(bench, "TILE", 4)
     [record] = records(folder, "--scores", tmp_path / "out.npz")
     assert (record["genuine_pairs"], record["impostor_pairs"], record["eer"]) == (15, 90, 0)
-    assert record["threshold"] == threshold(DEFAULT_RISK, 15)
+    assert record["threshold"] == prior_threshold(DEFAULT_RISK, 15)
+    assert record["door"].pop("judgement")["answer"] == "too few pictures to tell"
     assert record["door"] == {"fmr": 0, "fnmr": 0, "retry_rate": 0, "retry_hints": {}}
     saved = np.load(tmp_path / "out.npz")
     templates = [fvdevice.extract(read_picture(folder / path)) for path in saved["paths"]]

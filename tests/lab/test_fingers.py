@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.config import DEFAULT_RISK
 from fvdevice.lab.metrics import Trials
 from fvdevice.sim.fingers import synthetic_finger
@@ -24,4 +24,4 @@ def test_placements_match_and_strangers_do_not():
     assert all(isinstance(sample, Sample) for sample in samples)
     templates = [sample.template for sample in samples]
     trials = Trials.of_matrix(score_matrix(templates, templates), np.arange(160) // 4)
-    assert trials.false.max() < threshold(DEFAULT_RISK, 160) < trials.true.min()
+    assert trials.false.max() < prior_threshold(DEFAULT_RISK, 160) < trials.true.min()

@@ -50,9 +50,9 @@ class Worker:
         self.store = Store(config.store_path, config.secret("store.key"))
         census = StoreCensus(self.store)
         self.directory = directory.Directory(self.store, config, census).__enter__()
-        self.identifier = Identifier(self.store, census, config.matching.risk)
+        self.identifier = Identifier(self.store, census, config.matching)
         self.admin = PeopleAdmin(self.store, census, self.directory, self.identifier)
-        self.housekeeping = Housekeeping(self.store, census.fingers, config.audit)
+        self.housekeeping = Housekeeping(self.store, self.identifier, config.audit)
         parts = self.identifier, self.housekeeping
         self.health = HealthMonitor(
             config, self.store, self.directory, *parts, Metrics(config.metrics)

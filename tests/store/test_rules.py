@@ -49,7 +49,7 @@ def load(bench, path, **options):
 
 
 def who(bench, seed, placement=7):
-    identifier = Identifier(bench.store, StoreCensus(bench.store), 1e-5)
+    identifier = Identifier(bench.store, StoreCensus(bench.store), bench.config.matching)
     found = identifier.identify(take_sample(synthetic_finger(seed, placement)), None)
     return found.reason if isinstance(found, Denied) else found.user
 
@@ -211,7 +211,7 @@ def test_an_old_stores_duplicates_reach_no_other_store_and_no_site(old, benches,
 )
 def test_a_change_holds_even_when_it_lands_during_the_search(bench, change):
     bench.do(finger("al", 1))
-    identifier = Identifier(bench.store, StoreCensus(bench.store), 1e-5)
+    identifier = Identifier(bench.store, StoreCensus(bench.store), bench.config.matching)
     decide = identifier.matcher.decide
 
     def decide_and_change(*arguments):
@@ -254,7 +254,7 @@ def test_neither_does_one_that_is_copied_over_the_open_store(bench, benches, fir
     bench.do(*(finger(user, seed) for seed, user in enumerate("abcde", 1)))
     bench.store.scrub(deleted=True)
     earlier, expected = bench.bytes_on_disk(bench.paths[0]), bar_everyone_but_e(bench)
-    identifier = Identifier(bench.store, bench.census, 1e-5)
+    identifier = Identifier(bench.store, bench.census, bench.config.matching)
     identifier.refresh()
     bench.paths[0].write_bytes(earlier)
     if first == "scan":

@@ -15,7 +15,7 @@ FINGER = synthetic_finger(1)
     ("picture", "hint"),
     [
         (FINGER // 30, "too_dark"),
-        (noisy(FINGER / 8, 4), "too_dark"),
+        (noisy(FINGER / 8, 7), "too_dark"),
         (grey(FINGER * 4.0), "too_bright"),
         (np.minimum(FINGER, 65), "too_bright"),
         (cv2.GaussianBlur(FINGER, (0, 0), 5), "hold_still"),
@@ -28,6 +28,20 @@ FINGER = synthetic_finger(1)
 )
 def test_a_poor_picture_gets_its_hint(picture, hint):
     assert take_sample(picture) == Poor(hint)
+
+
+@pytest.mark.parametrize(
+    ("picture", "hint"),
+    [
+        (FINGER, None),
+        (noisy(FINGER / 8, 3), "too_dark"),
+        (np.minimum(FINGER, 105), "too_bright"),
+        (noisy(FINGER, 16), "no_veins"),
+        (cv2.GaussianBlur(FINGER, (0, 0), 4), "hold_still"),
+    ],
+)
+def test_a_weak_picture_is_worth_a_try_and_knows_its_weakness(picture, hint):
+    assert take_sample(picture).weakness == hint
 
 
 def test_a_sample_has_the_template_that_extract_gives():

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from fvdevice.access.threshold import threshold
+from fvdevice.access.threshold import prior_threshold
 from fvdevice.errors import BadInput
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.lab.metrics import Trials
@@ -15,10 +15,10 @@ from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import read_picture
 from fvdevice.vein.template import Template, Unusable, compare, encode, extract, score_matrix
-from fvdevice.vein.unroll import locate
-from harness.pictures import fingerless, grey, moved, noisy
+from fvdevice.vein.unroll import locate, unroll
+from harness.pictures import X, Y, fingerless, grey, moved, noisy
 
-DOOR = threshold(1e-5, 1000)
+DOOR = prior_threshold(1e-5, 1000)
 
 
 def backlit(picture):
@@ -112,7 +112,7 @@ def test_fingers_lost_in_the_same_glare_do_not_match_on_what_is_left():
         return encode(locate(np.minimum(picture, 200), cropped=False))[0]
 
     templates = [glaring(seed) for seed in range(12)]
-    assert np.triu(score_matrix(templates, templates), 1).max() < threshold(1e-4, 1)
+    assert np.triu(score_matrix(templates, templates), 1).max() < prior_threshold(1e-4, 1)
 
 
 @settings(max_examples=150)
@@ -153,8 +153,70 @@ def test_real_fingers_are_told_apart(sdumla):
     assert Trials.of_matrix(score_matrix(templates, templates), dataset.fingers).eer() < 0.002
 
 
-def test_a_window_in_a_bright_housing_is_not_taken_for_the_finger():
+def rows_of(picture):
+    rows = np.flatnonzero(finger_mask(picture).any(axis=1))
+    return rows[0], rows[-1]
+
+
+def in_a_lit_housing(picture):
     housing = np.tile(np.linspace(170, 250, 520).astype(np.uint8), (440, 1))
-    housing[100:340, 100:420] = synthetic_finger(1)
-    with pytest.raises(Unusable, match="no_finger"):
-        extract(housing)
+    housing[100:340, 100:420] = picture
+    return housing
+
+
+def with_its_tip(picture, ground):
+    """Every finger gets the same tip, in the same place."""
+    top, bottom = rows_of(picture)
+    beyond = np.maximum(X - 230, 0) ** 2 + ((Y - (top + bottom) / 2) * (X > 230)) ** 2 > 62**2
+    finger = cv2.GaussianBlur((finger_mask(picture) & ~beyond).astype("f4"), (0, 0), 1)
+    return grey(finger * picture + (1 - finger) * ground)
+
+
+def between_dark_bands(picture):
+    return grey(picture * np.where((X < 30) | (X > 285), 0.15, 1))
+
+
+SCANNERS = {
+    "cut to its outline": lambda p: p[rows_of(p)[0] + 3 : rows_of(p)[1] - 2],
+    "leaving the frame": lambda p: p[rows_of(p)[0] + 25 :],
+    "leaving it aslant": lambda p: moved(p, degrees=9)[: rows_of(p)[1] - 8],
+    "in a lit housing": in_a_lit_housing,
+    "tip on a dark ground": lambda p: with_its_tip(p, 12),
+    "tip on a white ground": lambda p: with_its_tip(p // 2, 255),
+    "between dark bands": between_dark_bands,
+}
+
+
+@pytest.mark.parametrize("scanner", SCANNERS)
+def test_the_finger_is_found_on_any_scanner_and_what_all_fingers_share_is_not_coded(scanner):
+    first, second = (
+        [extract(SCANNERS[scanner](synthetic_finger(seed, n))) for seed in range(10)]
+        for n in (0, 1)
+    )
+    scores = score_matrix(first, second)
+    strangers = scores[~np.eye(10, dtype=bool)]
+    assert scores.diagonal().min() > DOOR and strangers.max() < 0.3 and strangers.mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("widen", "lengthen", "shear"), [(0.85, 1, 0), (1.18, 1, 0), (1, 0.85, 0), (1, 1, 0.09)]
+)
+def test_a_crop_is_known_at_another_scale_or_shear(widen, lengthen, shear):
+    def crop(seed, placement, move):
+        picture = synthetic_finger(seed, placement)
+        move = np.column_stack([move, [160, 135] - np.dot(move, [120, 40])])
+        return extract(
+            cv2.warpAffine(picture, move, (240, 80), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR),
+            cropped=True,
+        )
+
+    for seed in range(4):
+        changed = crop(seed, 0, [[lengthen, 0], [shear, widen]])
+        assert compare(crop(seed, 0, np.eye(2)), changed) > 0.6
+
+
+def test_only_what_is_clipped_is_taken_for_glare():
+    dim = grey(40 + 60 * np.exp(-(((X - 200) / 70) ** 2) - ((Y - 130) / 60) ** 2))
+    picture = np.where(finger_mask(synthetic_finger(1)), dim, 8).astype(np.uint8)
+    assert unroll(locate(picture, cropped=False)).glare == 0
+    assert unroll(locate(np.minimum(picture, 85), cropped=False)).glare > 0.05

@@ -62,9 +62,10 @@ def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
         return "saving", titles.saving, ""
     # Samples that differ a little cover more of the ways in which the finger will come later.
     between_samples = prompt.samples_taken > 0
+    pose = details.new_pose if prompt.samples_taken == 1 else details.other_pose
     match prompt.show:
         case "place" | "sample_taken" if between_samples and not (prompt.base or prompt.tip):
-            return "turn", titles.place_again, details.new_pose
+            return "turn", titles.place_again, pose
         case "place":
             return "place", titles.place, details.place
         case "push_further" if prompt.tip:
@@ -74,7 +75,7 @@ def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
         case "hold_still":
             return "hold_still", titles.hold_still, ""
         case "lift" | "sample_taken":
-            return "lift", titles.lift, details.new_pose if between_samples else ""
+            return "lift", titles.lift, pose if between_samples else ""
         case "welcome":
             return "welcome", titles.welcome, ""
         case "refused":

@@ -1,0 +1,188 @@
+"""Bands in a thumbnail that might be the finger: smooth inside, with a sharp edge on each side.
+
+A thumbnail is (steps along, lanes across), with the finger bright. The frame's own edge will do for
+a side, though any real edge is better, so a finger may touch the frame or leave it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fvdevice.vein.bits import kernel
+from fvdevice.vein.frame import Floats, Mask
+from fvdevice.vein.tracing import SHARP, SHARPEST, Line, Path, edges_of, fit, middle, trace
+
+STEP_PX, LANE_PX = 4, 2
+MIN_WIDTH_LANES = 10
+FAINT = 0.08  # the least edge that counts, and what the frame's edge counts for
+SLENDER = (1.1, 8)  # the range of a finger's length over its width
+END = 0.26  # the least edge across the finger that ends it. Creases reach 0.17
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The arrays are of the thumbnail turned level, with the axis between its middle lanes."""
+
+    origin: complex  # x + iy in the frame
+    heading: complex  # of length 1
+    shade: Floats
+    edges: Floats
+    top: Path
+    bottom: Path
+    seen: slice  # the steps that show it
+    merit: float  # its sides' mean edge, less for any edge between them
+
+    @property
+    def along(self) -> Line:
+        return _along(len(self.shade))
+
+
+def bands_in(thumbnail: Floats) -> Iterator[Band]:
+    """Those about the axis that the strongest edges suggest, and then about some level ones."""
+    steps, lanes = thumbnail.shape
+    x = (steps * STEP_PX - 1) / 2
+    level_axes = [(complex(x, share * lanes * LANE_PX), 1 + 0j) for share in (0.5, 0.3, 0.7)]
+    for origin, heading in _axis(thumbnail), *level_axes:
+        if band := _band(thumbnail, origin, heading):
+            yield band
+
+
+def between_ends(band: Band) -> slice:
+    """The steps short of any sharp edge across the band: the tip, or the end of a window."""
+    reach = (band.seen.stop - band.seen.start) // 4
+    base, tip = band.seen.start + reach, band.seen.stop - 1 - reach
+    return slice(base - _free(band, base, -1, reach), tip + _free(band, tip, 1, reach) + 1)
+
+
+def standout(band: Band) -> float:
+    """The edge along the best tenth of the sides, over the mean edge between them."""
+    step = np.arange(len(band.edges))[band.seen]
+    top, bottom = band.top[step], band.bottom[step]
+    sides = np.sort(np.concatenate([band.edges[step, top], -band.edges[step, bottom]]))
+    between = np.rint(np.linspace(top, bottom, 13)[2:-2]).astype(int)
+    return float(sides[-len(sides) // 10] / (np.abs(band.edges[step, between]).mean() + 1e-6))
+
+
+def _free(band: Band, start: int, way: int, reach: int) -> int:
+    """How many steps one can go from `start` without coming near an end."""
+    top, bottom = (middle(side[start - 3 : start + 4]) for side in (band.top, band.bottom))
+    inset = (bottom - top) / 9
+    ahead = band.shade[start::way, round(top + inset) : round(bottom - inset) + 1][: reach + 4]
+    edges = np.abs(edges_of(np.ascontiguousarray(ahead.T)))
+    end = trace(np.minimum(edges, SHARPEST), 0.03)
+    if np.sort(edges[np.arange(len(end)), end])[len(end) // 2 :].mean() < END:
+        return reach
+    return min(reach, int(np.sort(end)[len(end) // 10]) - 2)
+
+
+def _axis(thumbnail: Floats) -> tuple[complex, complex]:
+    """A point on the midline, halfway across the frame, and the midline's heading."""
+    edges = edges_of(thumbnail)
+    step, lane = np.arange(len(edges)), np.arange(edges.shape[1])
+    top, bottom = trace(edges, 0.05), trace(-edges, 0.05)
+    if (bottom - top).min() < MIN_WIDTH_LANES:  # they are of different objects: trust the stronger
+        if edges[step, top].sum() > -edges[step, bottom].sum():
+            bottom = trace(np.where(lane > top[:, None] + MIN_WIDTH_LANES, -edges, -2), 0.05)
+        else:
+            top = trace(np.where(lane < bottom[:, None] - MIN_WIDTH_LANES, edges, -2), 0.05)
+    weight = np.maximum(np.minimum(edges[step, top], -edges[step, bottom]), 0.01) ** 4
+    slope, y = fit(np.vander(_along(len(step)), 2), top + bottom + 0.5, weight)
+    return complex((len(edges) * STEP_PX - 1) / 2, y), np.exp(1j * np.arctan(slope))
+
+
+def _band(thumbnail: Floats, origin: complex, heading: complex) -> Band | None:
+    shade, inside = _levelled(thumbnail, origin, heading)
+    edges = edges_of(shade) * inside
+    half, step = shade.shape[1] // 2, np.arange(len(shade))
+    top = (
+        half
+        - 1
+        - trace(_outward(-edges[:, half - 1 :: -1], inside[:, half - 1 :: -1].copy()), 0.25)
+    )
+    bottom = half + trace(_outward(edges[:, half:].copy(), inside[:, half:].copy()), 0.25)
+    supports = np.array([edges[step, top], -edges[step, bottom]])
+    off_frame = ~np.array([inside[step, top], inside[step, bottom]])
+
+    shown = _shown(thumbnail, origin.real + _along(len(shade)) * heading.real)
+    edged = shown & (supports.sum(axis=0) > 3 * FAINT)
+    if edged.sum() < 8:
+        return None
+    flesh = shade[step, (3 * top + bottom) // 4] + shade[step, (top + 3 * bottom) // 4]
+    lit = flesh > 0.6 * middle(flesh[edged]) + 0.8 * shade.min()
+    seen = _longest(edged | (shown & (lit | off_frame.any(axis=0))))
+    width, length = middle((bottom - top)[seen]), seen.stop - seen.start
+    slender = length * STEP_PX / (width * LANE_PX)
+    sides = np.where(off_frame, 1.25 * FAINT, np.minimum(supports, SHARPEST))[:, seen].mean(axis=1)
+    if (
+        min(width, length) < MIN_WIDTH_LANES + 2
+        or not SLENDER[0] < slender < SLENDER[1]
+        or min(sides) < FAINT
+    ):
+        return None
+    merit = sides.mean() - 0.3 * _roughness(edges[seen], top[seen], bottom[seen])
+    # Neither a narrow gap in the housing nor a blank ground is a finger, however sharp its sides.
+    shading = np.ptp(np.sort(flesh[seen])[length // 5 : -length // 5])
+    merit *= min(1, 4 / slender) * min(1, 0.5 + shading / 0.04)
+    return Band(origin, heading, shade, edges, top, bottom, seen, float(merit))
+
+
+def _levelled(thumbnail: Floats, origin: complex, heading: complex) -> tuple[Floats, Mask]:
+    """The thumbnail turned about an axis, and what lies between the frame's top and bottom."""
+    steps, lanes = round(len(thumbnail) * 1.1), round(len(thumbnail) * 0.875) * 2
+    corner = origin + heading * complex(_along(steps)[0], 1 - lanes)
+    cos, sin = heading.real, heading.imag
+    move = np.array(
+        [[cos, 2 * sin, (corner.imag - 0.5) / 2], [-sin / 2, cos, (corner.real - 1.5) / 4]]
+    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    shade = cv2.warpAffine(
+        thumbnail, move, (lanes, steps), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    lane = cos * np.arange(lanes) + move[0, 2] - (thumbnail.shape[1] - 1) / 2
+    from_middle = lane.astype(np.float32) + 2 * sin * np.arange(steps, dtype=np.float32)[:, None]
+    return np.asarray(shade, np.float32), np.abs(from_middle) <= thumbnail.shape[1] / 2
+
+
+@kernel
+def _outward(edges: Floats, inside: Mask) -> Floats:
+    """The gain for a side that is the first strong step into the dark, going outward from lane 0.
+
+    A finger has no sharp edge inside it, so whatever lies beyond one is housing or a neighbour.
+    """
+    gain = np.empty(edges.shape, np.float32)
+    for x in range(edges.shape[0]):
+        crossed = 0.0
+        for y in range(edges.shape[1]):
+            crossed = max(crossed, abs(edges[x, y - 4]) - SHARP) if y >= 4 else 0.0
+            gain[x, y] = (min(-edges[x, y], SHARPEST) if inside[x, y] else FAINT) - 1.2 * crossed
+    return gain
+
+
+@kernel
+def _roughness(edges: Floats, top: Path, bottom: Path) -> float:
+    """How much sharp edge a step has between the sides."""
+    total = 0.0
+    for x in range(len(edges)):
+        for y in range(top[x] + 4, bottom[x] - 3):
+            total += max(abs(edges[x, y]) - SHARP, 0.0)
+    return total / len(edges)
+
+
+def _along(steps: int) -> Line:
+    return np.asarray((np.arange(steps) - (steps - 1) / 2) * STEP_PX)
+
+
+def _shown(thumbnail: Floats, x: Line) -> Mask:
+    """Which of the columns `x` are in the frame, and no mere repeats of its first or last."""
+    like_first, like_last = (np.abs(thumbnail - thumbnail[n]).max(axis=1) < 1e-3 for n in (0, -1))
+    first, last = int(like_first.argmin()) - 1, len(thumbnail) + 1 - int(like_last[::-1].argmin())
+    return np.asarray((x > max(first, 0) * STEP_PX) & (x < min(last, len(thumbnail)) * STEP_PX))
+
+
+def _longest(present: Mask) -> slice:
+    """The stretch in which True most outnumbers False."""
+    lead = np.concatenate([[0], np.cumsum(np.where(present, 1, -1))])
+    stop = int(np.argmax(lead - np.minimum.accumulate(lead)))
+    return slice(int(np.argmin(lead[:stop])), stop)
