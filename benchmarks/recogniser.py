@@ -1,29 +1,35 @@
-"""The recogniser's accuracy on a folder of pictures, and its threshold model against that folder.
+"""The recogniser's accuracy on a folder of pictures, and whether its threshold keeps its promise.
 
-    python -m benchmarks.recogniser [DIR] [--tip down] [--cropped] [--spoilt]
+    python -m benchmarks.recogniser [DIR] [--tip down] [--cropped] [--spoilt] [--crowd 10000]
 
 DIR defaults to $FVDEVICE_SDUMLA. `--spoilt` adds turned, slid and noisy probes, each against its
-own finger's untouched pictures and a random 100 of the others.
+own finger's untouched pictures and a random 100 of the others. `--crowd` fills the door's gallery
+up with synthetic fingers.
 """
 
 import argparse
 import os
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from fvdevice.access.matcher import Match
-from fvdevice.access.threshold import prior_threshold
+from benchmarks.population import packed_fingers
+from fvdevice.access.matcher import CANDIDATES, Match
+from fvdevice.access.tail import SIZES, measure_tail
+from fvdevice.access.threshold import threshold
 from fvdevice.lab.dataset import find_dataset
 from fvdevice.lab.metrics import Trials
+from fvdevice.store.tails import decade_of
 from fvdevice.vein.pictures import read_picture, tip_to_right
 from fvdevice.vein.sample import Poor, take_sample
 from fvdevice.vein.template import Unusable, extract, score_matrix
 from harness.enrolled import Enrolled
 from harness.pictures import moved, noisy
 
+RISKS = (1e-1, 1e-2, 1e-3, 1e-4)
 SPOILS = {
     "turned 20 degrees": lambda picture, n: moved(picture, degrees=20 * (-1) ** n),
     "slid 40 px": lambda picture, n: moved(picture, slide_px=40 * (-1) ** n),
@@ -56,7 +62,9 @@ def scores_of(probe, references):
 
 
 def all_pairs(templates, fingers):
-    scores = np.concatenate([scores_of(t, templates[n + 1 :]) for n, t in enumerate(templates)])
+    with ThreadPoolExecutor() as pool:
+        rows = pool.map(scores_of, templates, (templates[n:] for n in range(1, len(fingers) + 1)))
+        scores = np.concatenate(list(rows))
     same = (fingers[:, None] == fingers)[np.triu_indices(len(fingers), 1)]
     true, false = scores[same], scores[~same]
     trials = Trials.of(true, false)
@@ -64,25 +72,50 @@ def all_pairs(templates, fingers):
     print(f"EER {trials.eer():.3%}; lowest true {true.min():.3f}, highest false {false.max():.3f}")
     if len(false) > 1e5:
         print(f"FNMR at FMR 1e-5: {trials.fnmr_at(1e-5):.3%}")
-    for risk in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6):
-        passed = np.count_nonzero(false >= prior_threshold(risk, 1))
-        print(f"  risk {risk:.0e}: {passed} false pairs pass, {risk * len(false):.1f} allowed")
 
 
-def at_the_door(samples, fingers):
-    """Enrol each finger's first three pictures, and present the rest."""
-    print("gate asks again:", dict(Counter(s.hint for s in samples if isinstance(s, Poor))))
-    matcher, outcomes = Enrolled(), Counter()
-    own = {str(f): [samples[n] for n in np.flatnonzero(fingers == f)] for f in np.unique(fingers)}
+def enrolled(own, crowd):
+    """The first three pictures of each finger, or all but one, with the gallery's tail measured."""
+    matcher, fingers = Enrolled(), []
     for user, taken in own.items():
-        matcher.enrol(user, taken[:3])
+        matcher.enrol(user, taken[: min(3, len(taken) - 1)])
+        fingers += [(user, "", kept)] if (kept := matcher.gallery.templates(user)) else []
+    for number, packed in enumerate(packed_fingers(crowd)[len(own) :] if crowd else []):
+        matcher.enrol_packed(f"synthetic-{number}", packed)
+    matcher.decade = decade_of(measure_tail(fingers[:n]) for n in SIZES if n <= len(fingers))
+    return matcher
+
+
+def at_the_door(own, crowd):
+    matcher, outcomes, bars = enrolled(own, crowd), Counter(), []
     for user, taken in own.items():
-        for sample in taken[3:]:
+        for sample in taken[min(3, len(taken) - 1) :] if len(taken) > 1 else []:
             found = sample if isinstance(sample, Poor) else matcher.decide(sample)
             if isinstance(found, Match):
+                bars.append(found.bar)
                 found = "right" if found.user == user else "WRONG"
             outcomes[found] += 1
-    print("true placements:", dict(outcomes))
+    print(f"true placements among {len(matcher.gallery):,} fingers: {dict(outcomes)}")
+    print(f"  median threshold {np.median(bars):.3f}, decade {matcher.decade:.3f}")
+
+
+def strangers(own, crowd):
+    """Each half of the fingers is enrolled in turn, and every picture of the others is placed."""
+    passed, outcomes, users = Counter(), Counter(), list(own)
+    for half in (0, 1):
+        matcher = enrolled({user: own[user] for user in users[half::2]}, crowd)
+        for sample in (sample for user in users[1 - half :: 2] for sample in own[user]):
+            found = sample if isinstance(sample, Poor) else matcher.decide(sample)
+            outcomes["LET IN" if isinstance(found, Match) else found] += 1
+            if not isinstance(sample, Poor):
+                best, *rest = (c.score for c in matcher.gallery.search(sample.template, CANDIDATES))
+                bars = {
+                    r: threshold(r, matcher.gallery.samples, rest, matcher.decade) for r in RISKS
+                }
+                passed.update(risk for risk in RISKS if best >= bars[risk])
+    print(f"{outcomes.total():,} strangers: {dict(outcomes)}")
+    for risk in RISKS:
+        print(f"  risk {risk:.0e}: {passed[risk]} pass, {risk * outcomes.total():.1f} allowed")
 
 
 def spoilt(pictures, templates, fingers):
@@ -104,11 +137,16 @@ def main():
     parser.add_argument("--tip", default="right")
     parser.add_argument("--cropped", action="store_true")
     parser.add_argument("--spoilt", action="store_true")
+    parser.add_argument("--crowd", type=int, default=0)
     options = parser.parse_args()
     pictures, fingers = load(options.folder, options.tip)
     templates = [template_or_none(picture, options.cropped) for picture in pictures]
-    all_pairs(templates, fingers)
-    at_the_door([take_sample(picture, cropped=options.cropped) for picture in pictures], fingers)
+    if not options.crowd:
+        all_pairs(templates, fingers)
+    samples = [take_sample(picture, cropped=options.cropped) for picture in pictures]
+    own = {str(f): [samples[n] for n in np.flatnonzero(fingers == f)] for f in np.unique(fingers)}
+    at_the_door(own, options.crowd)
+    strangers(own, options.crowd)
     if options.spoilt:
         spoilt(pictures, templates, fingers)
 

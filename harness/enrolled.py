@@ -4,6 +4,7 @@ from fvdevice.access.matcher import Matcher
 from fvdevice.config import DEFAULT_RISK
 from fvdevice.vein.gallery import Gallery
 from fvdevice.vein.sample import Sample
+from fvdevice.vein.template import Template
 
 
 class Enrolled(Matcher):
@@ -13,7 +14,10 @@ class Enrolled(Matcher):
 
     def enrol(self, user, samples, finger="index"):
         """Without the enrolment rules: as if the window had been marked from the first day."""
-        if good := [sample for sample in samples if isinstance(sample, Sample)]:
-            self.stored[user, finger] = [sample.pack()[1] for sample in good]
-            self.gallery.add(user, finger, [sample.template for sample in good])
+        return self.enrol_packed(user, [s.pack() for s in samples if isinstance(s, Sample)], finger)
+
+    def enrol_packed(self, user, packed, finger="index"):
+        if packed:
+            self.stored[user, finger] = [picture for _, picture in packed]
+            self.gallery.add(user, finger, [Template.from_bytes(code) for code, _ in packed])
         return self

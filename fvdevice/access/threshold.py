@@ -12,7 +12,7 @@ from statistics import fmean
 # The share of strangers above a score falls tenfold with each DECADE of score. On nine sets from
 # six scanners that took 0.015 to 0.019; docs/recogniser.md has the counts.
 DECADE = 0.02
-BASE = 0.235  # puts the line for one comparison above the false pairs of all those sets
+BASE = 0.24  # puts the line for one comparison above the false pairs of all those sets
 RUNNERS_UP = 8  # fingers
 LEAD = 0.015  # likewise puts the line for a stranger's lead over that many runners-up
 FEW_SAMPLES = 100  # up to here the runners-up are no real tail, and may ask too little

@@ -7,7 +7,6 @@ first person enrolled and for the first scan after a restart.
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from fvdevice.access.threshold import prior_threshold
 from fvdevice.vein.overlay import Overlay
 from fvdevice.vein.template import Template, compare
 
@@ -19,7 +18,7 @@ FAINT, FAINT_CONTROLS = 0.18, 3
 # The window cancels in `_gap`. Between different fingers the least seen is 6.8 in SDUMLA, and 3.7
 # on the scanner with the faintest veins.
 STILL_GAP, NEAR_GAP = 2.9, 4.3
-CHANCE = prior_threshold(1e-3, 1)
+CHANCE = 0.25  # what is left of a stranger behind heavy dirt scored up to 0.22
 
 
 class Cause(Enum):

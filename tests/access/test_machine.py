@@ -130,7 +130,7 @@ def test_a_sample_is_never_taken_for_a_verdict():
     machine = Machine()
     machine.seat()
     with pytest.raises(AssertionError, match="only an enrolment keeps a sample"):
-        machine.feed(Judged(1, SAMPLE))
+        machine.feed(Judged(1, one_more(ENROL)))
 
 
 def test_an_enrolment_never_gives_a_match():

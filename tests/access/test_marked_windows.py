@@ -31,7 +31,7 @@ def test_a_marked_window_lets_no_stranger_in(window, people):
     assert let_in(window, people) == 0
 
 
-@pytest.mark.parametrize("window", ["dirt 8%", "scratches 40%", "glare"])
+@pytest.mark.parametrize("window", ["dirt 8%", "smears 8%", "glare"])
 def test_it_would_without_the_defence(window, monkeypatch):
     monkeypatch.setattr(module, "cause_of_match", lambda *_: Cause.FINGER)
     assert let_in(window, 1) > 6

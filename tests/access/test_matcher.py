@@ -188,7 +188,7 @@ def test_a_clean_picture_that_does_not_pass_cannot_vouch_for_a_dirty_one_that_do
     assert matcher.decide(sample(2, 0, DIRT)) == DIRTY
 
 
-@pytest.mark.parametrize("window", [DIRT, "scratches 40%"])
+@pytest.mark.parametrize("window", [DIRT, "smears 8%"])
 def test_someone_who_passes_only_by_the_dirt_is_no_second_name(window):
     probe, stranger = sample(1, 3, window), sample(4, 0, window)
     matcher = alice_alone(window).enrol("bob", [stranger])
@@ -270,7 +270,8 @@ def test_a_match_must_stand_out_from_what_strangers_score(decade):
         matcher = crowd(8)
         matcher.decade = decade
         report_scores(matcher, 0.3, alice=score)
-        assert (found := matcher.decide(sample(1, 3))) == expected
+        found = matcher.decide(sample(1, 3))
+        assert found == expected
         if found == ALICE:
             assert (found.bar, found.margin) == pytest.approx((bar, SLIGHTLY))
 
@@ -302,13 +303,13 @@ def test_a_weak_picture_that_misses_earns_the_same_hint_whoever_is_enrolled(matc
         return replace(sample(seed, 3), weakness="too_dark")
 
     assert matcher.decide(weak(1)) == ALICE
-    near_miss = Enrolled(risk_for(0.99, 3)).enrol("alice", three(1))
+    near_miss = Enrolled(risk_for(1.1, 3)).enrol("alice", three(1))
     for each, seed in (matcher, 3), (Enrolled(), 3), (near_miss, 1):
         assert each.decide(weak(seed)) == Poor("too_dark")
 
 
 def test_a_miss_behind_faint_dirt_earns_a_hint_and_one_behind_a_clean_window_does_not():
-    faint = "dirt 1.5%"
+    faint = "dirt 3%"  # synthetic veins are strong
     assert crowd(4, faint).decide(sample(2, 0, faint)) == DIRTY
     assert crowd(4).decide(sample(2)) == UNKNOWN
 

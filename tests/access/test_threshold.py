@@ -12,7 +12,7 @@ SCORES = st.lists(st.floats(0, 1), max_size=30)
 
 
 @pytest.mark.parametrize(
-    ("risk", "samples", "score"), [(1e-2, 1, 0.275), (1e-5, 1, 0.335), (1e-5, 100_000, 0.435)]
+    ("risk", "samples", "score"), [(1e-2, 1, 0.28), (1e-5, 1, 0.34), (1e-5, 100_000, 0.44)]
 )
 def test_the_prior_follows_the_documented_formula(risk, samples, score):
     assert prior_threshold(risk, samples) == pytest.approx(score)

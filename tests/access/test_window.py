@@ -70,8 +70,8 @@ def test_a_finger_lay_nearly_still_only_if_most_of_it_agrees_in_place():
 
 
 def test_the_window_is_blamed_only_if_what_remains_is_chance():
-    assert cause(veins=9, remaining=0.2949) is Cause.WINDOW
-    assert cause(veins=9, remaining=0.2951) is Cause.UNCLEAR
+    assert cause(veins=9, remaining=0.249) is Cause.WINDOW
+    assert cause(veins=9, remaining=0.25) is Cause.UNCLEAR
 
 
 @pytest.mark.parametrize(

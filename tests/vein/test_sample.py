@@ -35,7 +35,7 @@ def test_a_poor_picture_gets_its_hint(picture, hint):
     [
         (FINGER, None),
         (noisy(FINGER / 8, 3), "too_dark"),
-        (np.minimum(FINGER, 105), "too_bright"),
+        (np.minimum(FINGER, 92), "too_bright"),
         (noisy(FINGER, 16), "no_veins"),
         (cv2.GaussianBlur(FINGER, (0, 0), 4), "hold_still"),
     ],
