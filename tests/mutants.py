@@ -34,6 +34,7 @@ TESTS = {
     "fvdevice.access.machine": "tests/access/test_machine.py",
     "fvdevice.access.matcher": "tests/access/test_matcher.py",
     "fvdevice.access.threshold": "tests/access/test_threshold.py",
+    "fvdevice.access.trend": "tests/access/test_adaptation.py",
     "fvdevice.access.window": "tests/access/test_window.py",
     "fvdevice.api.rule": "tests/api/test_rule.py",
     "fvdevice.people.admission": "tests/people/test_admission.py",

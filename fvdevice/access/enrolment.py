@@ -29,10 +29,10 @@ def check_samples(matcher: Matcher, user: str, finger: str, samples: Sequence[Sa
         message = f"The pictures are too poor to be matched later. {ADVICE[weaknesses[0]]}"
         raise Refused(weaknesses[0], message)
     _require_one_finger(samples)
-    for sample in samples:
-        found = matcher.gallery.search(sample.template, CANDIDATES)
-        if matcher.shows_marks(sample, [c for c in found if (c.user, c.finger) != (user, finger)]):
-            raise Refused("clean_window", _DIRTY)
+    found = matcher.gallery.search(samples[0].template, CANDIDATES)
+    strangers = [other for other in found if (other.user, other.finger) != (user, finger)]
+    if any(matcher.shows_marks(sample, strangers) for sample in samples):
+        raise Refused("clean_window", _DIRTY)
 
 
 @dataclass(frozen=True)

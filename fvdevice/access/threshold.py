@@ -18,7 +18,7 @@ LEAD = 0.015  # likewise puts the line for a stranger's lead over that many runn
 FEW_SAMPLES = 100  # up to here the runners-up are no real tail, and may ask too little
 
 _RANK = 5  # of the lead that a fit rests on: a finger under two ids spoils the first two
-_DOUBT = 0.3  # decades: one and a half standard errors of that lead
+_DOUBT = 0.4  # decades: two standard errors of that lead
 
 
 def prior_threshold(risk: float, samples: int) -> float:

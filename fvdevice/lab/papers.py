@@ -38,15 +38,18 @@ def paper_methods(cropped: bool, product_outline: bool) -> list[Method]:
     outline: Callable[[Grey], Bools] = finger_mask if product_outline else prewitt_mask
     finger = prepare.from_crop if cropped else partial(prepare.from_frame, outline=outline)
     window = region.from_crop if cropped else partial(region.from_frame, outline=outline)
-    return [*yousefi_methods((finger, prepare.level, prepare.flatten)), *yang_methods((window,))]
+    levelled = finger, prepare.level
+    # Unrolling helps the mismatch ratio. It takes away the outline, which the descriptors use.
+    unrolled = levelled if cropped else (*levelled, prepare.unroll)
+    thesis = yousefi_methods((*levelled, prepare.flatten), (*unrolled, prepare.flatten))
+    return [*thesis, *yang_methods((window,))]
 
 
-def yousefi_methods(preparation: Steps) -> Iterator[Method]:
+def yousefi_methods(preparation: Steps, for_mismatch: Steps) -> Iterator[Method]:
     """The thesis's methods, after steps that turn a picture into a `prepare.Finger`."""
     for pattern, extractor in PATTERNS.items():
-        steps: Steps = (*preparation, partial(_veins, extractor))
-        scores = partial(_likeness, mismatch.mutual_mismatch)
-        yield Method(pattern, pattern, (*steps, mismatch.pack), scores, _nbytes)
+        veins, scores = partial(_veins, extractor), partial(_likeness, mismatch.mutual_mismatch)
+        yield Method(pattern, pattern, (*for_mismatch, veins, mismatch.pack), scores, _nbytes)
         describers: dict[str, Callable[[Bools], Floats]] = {
             "fd": partial(descriptors.fourier_descriptors, count=FOURIER_COUNTS[pattern]),
             "zm": partial(descriptors.zernike_moments, order=ZERNIKE_ORDERS[pattern]),
@@ -57,7 +60,7 @@ def yousefi_methods(preparation: Steps) -> Iterator[Method]:
         for descriptor, describe in describers.items():
             for distance, measure in DISTANCES.items():
                 name, scores = f"{descriptor}+{pattern}+{distance}", partial(_likeness, measure)
-                yield Method(name, descriptor, (*steps, describe), scores, _nbytes)
+                yield Method(name, descriptor, (*preparation, veins, describe), scores, _nbytes)
 
 
 def yang_methods(preparation: Steps) -> Iterator[Method]:

@@ -14,11 +14,11 @@ ROWS, COLUMNS = 64, 128
 # Where each row lies between the midline and a side: equal steps of angle round a cylinder.
 # The rim is left out. A crop has lost it already, and spans less of the round.
 _ACROSS = 0.96 * np.sin(np.linspace(-1.194, 1.194, ROWS))[:, None]
-_ACROSS_CROP = 1.75 * np.sin(np.linspace(-0.6, 0.6, ROWS))[:, None]
+_ACROSS_CROP = 1.5 * np.sin(np.linspace(-0.72, 0.72, ROWS))[:, None]
 _ALONG = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 # Shading that runs the length of the finger comes from its roundness, and all fingers share it.
 # Most of it is near the rim, so a crop can keep more of its long veins.
-SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 60
+SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 45
 # Every finger has creases and bright bands at its joints: this share of them is taken away.
 CREASES = 0.35
 PILED = 8  # the top levels of a clipped picture are this much commoner than those just below

@@ -51,7 +51,7 @@ def test_no_enrolment_lowers_the_threshold(before, added):
 @pytest.mark.parametrize("decade", [0.015, 0.03])
 def test_a_fit_finds_how_fast_the_tail_falls_and_errs_low(decade):
     leads = LEAD - decade * np.log10(np.arange(1, 501) / 500)
-    assert fitted_decade(leads) == pytest.approx(decade * 2 / 2.3)
+    assert fitted_decade(leads) == pytest.approx(decade * 2 / 2.4)
 
 
 def test_a_finger_under_two_ids_does_not_spoil_the_fit_and_nothing_shuts_the_door():

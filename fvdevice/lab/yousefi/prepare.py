@@ -1,7 +1,7 @@
 """From a frame to the small masked picture that the three vein extractors take.
 
 The thesis only reduces and masks (section 4.1). Over all pairs of SDUMLA that falls well short of
-its own error rates, so `level` and `flatten` are added; benchmarks/ablation.py shows their worth.
+its own error rates, so three steps are added; benchmarks/ablation.py shows their worth.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from fvdevice.lab.arrays import Bools, Floats, Grey
 from fvdevice.lab.outline import SIZE, prewitt_mask, reduce, unit_range
 
 WIDTH, HEIGHT = SIZE
 CROP_HEIGHT = 72
+UNROLLED_HEIGHT, UNROLLED_RADIANS = 70, 2.24
 
 
 class Finger(NamedTuple):
@@ -47,6 +49,18 @@ def level(finger: Finger) -> Finger:
         for layer in finger
     )
     return Finger(np.asarray(picture, np.float32), mask > 0.5)
+
+
+def unroll(finger: Finger) -> Finger:
+    """Lay the skin of a level finger flat, as that of a cylinder, so that a roll is a shift."""
+    columns, shown = np.arange(WIDTH), finger.mask.any(axis=0)
+    sides = finger.mask.argmax(axis=0), HEIGHT - 1 - finger.mask[::-1].argmax(axis=0)
+    top, bottom = (Polynomial.fit(columns[shown], side[shown], 3)(columns) for side in sides)
+    round_it = (np.arange(HEIGHT)[:, None] - (HEIGHT - 1) / 2) / UNROLLED_HEIGHT
+    rows = (top + bottom + (bottom - top) * np.sin(UNROLLED_RADIANS * round_it.clip(-0.6, 0.6))) / 2
+    x, y = (np.asarray(axis, np.float32) for axis in np.broadcast_arrays(columns, rows))
+    picture = cv2.remap(finger.picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return Finger(np.asarray(picture, np.float32), (np.abs(round_it) < 0.5) & shown)
 
 
 def flatten(finger: Finger) -> Finger:
