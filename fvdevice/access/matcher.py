@@ -25,6 +25,7 @@ from fvdevice.vein.unroll import locate
 
 MARGIN = 0.04  # over the next person: makes the runner-up about a hundred times less likely
 CANDIDATES = 10 + RUNNERS_UP  # enough to see past all of one person's fingers
+WEAK_SHARE = 0.001  # of the risk: what makes pictures weak also makes them alike
 CLEAN_SCANS = 5  # in a row, to withdraw the warning of a dirty window
 
 
@@ -68,6 +69,7 @@ class Matcher:
         best = own[0]
         others = [candidate for candidate in found if candidate.user != best.user]
         chances = self.gallery.samples if claimed is None else len(self.gallery.templates(claimed))
+        risk_share *= WEAK_SHARE if sample.weakness else 1
         bar = self._bar(self.risk * risk_share, chances, others)
         evidence = self._evidence(sample, best, others, bar)
         dirty = evidence.marked or evidence.cause is Cause.WINDOW

@@ -9,10 +9,10 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-# The share of strangers above a score falls tenfold with each DECADE of score. On nine sets from
-# six scanners that took 0.015 to 0.019; docs/recogniser.md has the counts.
+# The share of strangers above a score falls tenfold with each DECADE of score. On the large sets
+# that took 0.016 to 0.02; docs/recogniser.md has the counts.
 DECADE = 0.02
-BASE = 0.24  # puts the line for one comparison above the false pairs of all those sets
+BASE = 0.24  # puts the line for one comparison above the false pairs of every set
 RUNNERS_UP = 8  # fingers
 LEAD = 0.015  # likewise puts the line for a stranger's lead over that many runners-up
 FEW_SAMPLES = 100  # up to here the runners-up are no real tail, and may ask too little

@@ -32,6 +32,7 @@ class Housekeeping:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="housekeeping", daemon=True)
         self._noted = 0, 0  # the opening and the revision that the revocations have reached
+        self._measured = 0, 0  # likewise for the tails
         self._failures: dict[str, str] = {}
 
     @property
@@ -78,8 +79,10 @@ class Housekeeping:
         self._matcher.decade = decade_of(remembered_tails(self._store).values())
 
     def _measure_tails(self) -> None:
-        with suppress(InterruptedError):
-            self._matcher.decade = decade_of(measure_tails(self._store, self._fingers, self._pause))
+        if (reached := (self._store.opening(), self._store.revision())) != self._measured:
+            with suppress(InterruptedError):
+                tails = measure_tails(self._store, self._fingers, self._pause)
+                self._matcher.decade, self._measured = decade_of(tails), reached
 
     def _pause(self) -> None:
         if self._stopping.wait(BREATH_S):

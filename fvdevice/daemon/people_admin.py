@@ -76,6 +76,8 @@ class PeopleAdmin:
     ) -> results.Enrolled:
         user, finger = request.user, request.finger
         self._identifier.check_samples(user, finger, samples)
+        weak = [sample.weakness for sample in samples if sample.weakness]
+        samples = [sample for sample in samples if not sample.weakness]
         change = Enrol(
             user,
             finger,
@@ -90,6 +92,7 @@ class PeopleAdmin:
         draft = self._write(change, asker, request.why)
         person, flaws = draft.entry(user).person, dict(self._identifier.fingers.flaws)
         assert person
+        draft.notes += [f"A picture was left out as too weak ({hint})." for hint in weak]
         if unread := [other for other, found in flaws.items() if "entry_damaged" in found]:
             draft.notes.append(
                 f"It could not be compared with {', '.join(unread)}: see `fvdevice doctor`."

@@ -63,7 +63,10 @@ def answer(results: Sequence[Result]) -> list[str]:
             "more if some are."
         )
     if (it.refused or it.strangers_admitted) and not results[0].lowest_true:
-        lines.append("Add --worst 10 to see the worst pairs. A misfiled picture is a common cause.")
+        lines.append(
+            "Add --worst 10 to see the worst pairs. Common causes are a misfiled picture, and a "
+            "wrong --tip or --cropped."
+        )
     return lines
 
 

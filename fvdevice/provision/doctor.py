@@ -53,13 +53,14 @@ def examine(
     yield _find("permissions", lambda: checks.permissions(config))
     yield _find("keys", lambda: checks.keys(config))
     unit = _Unit(config, connect)
-    daemon = _find("daemon", unit.daemon)
     yield _find("store", lambda: checks.store(config))
     with suppress(StoreFault), Store.of(config) as store:  # if it fails, the last line has said so
-        yield _find("people", lambda: people_checks.records(store))
         census = StoreCensus(store)
+        yield _find("people", lambda: people_checks.records(store))
         yield _find("duplicates", lambda: people_checks.duplicates(store, census, progress))
         yield _find("risk", lambda: people_checks.risk(store, census, config))
+    daemon = _find("daemon", unit.daemon)  # only now, as one may have started during those
+    with suppress(StoreFault), Store.of(config) as store:
         yield _find("clock", lambda: unit.unless_warned("clock_wrong", people_checks.clock(store)))
         yield _find(
             "audit",
@@ -104,8 +105,9 @@ class _Unit:
         names = status["device"], status["door"], status["simulated"]
         if names != (self.config.device, self.config.door, self.config.simulated):
             raise Refused("restart_needed", "It runs on an earlier configuration. Restart it.")
-        if advice := status["advice"].get("maintenance"):
-            raise Caution("maintenance", advice)
+        for warning, advice in status["advice"].items():
+            if warning in ("maintenance", "many_failures"):
+                raise Caution(warning, advice)
         if status["site_stale_s"] is not None and status["site_stale_s"] > _SITE_LAG_S:
             raise Caution(
                 "site_behind",

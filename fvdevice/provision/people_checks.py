@@ -53,7 +53,6 @@ def risk(store: Store, census: StoreCensus, config: Config) -> str:
     from fvdevice.access.threshold import DECADE
     from fvdevice.store.tails import decade_of, measure_tails
 
-    census.fingers.refresh()
     if not (tails := measure_tails(store, census.fingers)):
         return (
             f"{wanted}. None of that is measured here, which takes {SIZES[0]} fingers. It is "

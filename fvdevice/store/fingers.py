@@ -18,7 +18,7 @@ from fvdevice.store.store import Store
 from fvdevice.vein.gallery import Gallery
 from fvdevice.vein.template import Template
 
-_LOOK_CLOSER = 0.1  # below the bar: another pair of the two fingers' samples may still reach it
+_LOOK_CLOSER = 0.07  # below the bar: another pair of the two fingers' samples may still reach it
 
 
 class Fingers:
@@ -35,7 +35,7 @@ class Fingers:
         self.adapting = False  # whether samples that were added at the door count too
         self._store = store
         self._opening = self._revision = 0
-        self._entries: dict[str, Entry] = {}
+        self._versions: dict[str, bytes] = {}
         self._added: dict[str, dict[str, list[int]]] = {}  # places of the added codes in use
         self._usable: dict[str, dict[str, list[int]]] = {}  # places of the codes, if not all
         self._incoming_samples = sum(f.samples for e in incoming for f in e.fingers.values())
@@ -44,10 +44,10 @@ class Fingers:
     def refresh(self, still_working: Callable[[], None] = lambda: None) -> None:
         with self.lock:
             if (opening := self._store.opening()) != self._opening:
-                for user in self._entries:
+                for user in self._versions:
                     self.gallery.remove(user)
                 self._opening, self._revision = opening, 0
-                self._entries, self._usable, self._added, self.flaws = {}, {}, {}, {}
+                self._versions, self._usable, self._added, self.flaws = {}, {}, {}, {}
             if self._store.revision() == self._revision:
                 return
             outdated, reached = [], self._revision
@@ -71,7 +71,7 @@ class Fingers:
 
     def version(self, user: str) -> bytes:
         """Of the entry whose fingers are in the gallery."""
-        return self._entries[user].version if user in self._entries else b""
+        return self._versions.get(user, b"")
 
     def samples(self, user: str, finger: str) -> tuple[list[Template], list[Template]]:
         """Those that were enrolled, and those that were added at the door."""
@@ -84,13 +84,12 @@ class Fingers:
 
     def oldest(self, count: int) -> list[Finger]:
         """The fingers that were enrolled first, in that order."""
+        entries = self._store.entries()
+        ages = ((f.identity, e.user, name) for e in entries for name, f in e.fingers.items())
+        first = heapq.nsmallest(count, ages)
         with self.lock:
-            ages = (
-                (finger.identity, user, name)
-                for user, entry in self._entries.items()
-                for name, finger in entry.fingers.items()
-            )
-            fingers = [(u, f, self.samples(u, f)[0]) for _, u, f in heapq.nsmallest(count, ages)]
+            self.refresh()
+            fingers = [(user, name, self.samples(user, name)[0]) for _, user, name in first]
         return [finger for finger in fingers if finger[2]]
 
     def pictures(self, user: str, finger: str) -> list[bytes]:
@@ -99,7 +98,7 @@ class Fingers:
         usable = self._usable.get(user, {}).get(finger, range(len(pictures)))
         pictures = [picture for place, picture in enumerate(pictures) if place in usable]
         if places := self._added.get(user, {}).get(finger):
-            added = dict(enumerate(self._added_samples(self._entries[user], finger)))
+            added = dict(enumerate(self._added_samples(self._store.entry(user), finger)))
             pictures += [added[place][1] if place in added else LOST for place in places]
         return pictures
 
@@ -150,7 +149,7 @@ class Fingers:
         self.gallery.remove(user)
         self._usable.pop(user, None)
         self._added.pop(user, None)
-        self._entries[user] = entry
+        self._versions[user] = entry.version
         for finger, own in () if entry.version in self._left_out else codes.items():
             if len(templates := stored.templates_of(own)) < len(own):
                 flaws |= stored.code_flaws(own)

@@ -18,7 +18,7 @@ STEP_PX, LANE_PX = 4, 2
 MIN_WIDTH_LANES = 10
 FAINT = 0.08  # the least edge that counts, and what the frame's edge counts for
 SLENDER = (1.1, 8)  # the range of a finger's length over its width
-END = 0.26  # the least edge across the finger that ends it. Creases reach 0.17
+END = 0.26  # the least edge across the finger that ends it. A crease is fainter
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +67,26 @@ def standout(band: Band) -> float:
 
 def _free(band: Band, start: int, way: int, reach: int) -> int:
     """How many steps one can go from `start` without coming near an end."""
-    top, bottom = (middle(side[start - 3 : start + 4]) for side in (band.top, band.bottom))
-    inset = (bottom - top) / 9
-    ahead = band.shade[start::way, round(top + inset) : round(bottom - inset) + 1][: reach + 4]
-    edges = np.abs(edges_of(np.ascontiguousarray(ahead.T)))
-    end = trace(np.minimum(edges, SHARPEST), 0.03)
-    if np.sort(edges[np.arange(len(end)), end])[len(end) // 2 :].mean() < END:
+    edges, end = _edge_across(band, start, way, reach + 4)
+    if np.sort(edges)[len(end) // 2 :].mean() < END:
         return reach
     return min(reach, int(np.sort(end)[len(end) // 10]) - 2)
+
+
+def crossing(band: Band) -> float:
+    """The mean strength of the strongest edge across the band's middle half."""
+    reach = (band.seen.stop - band.seen.start) // 4
+    return float(_edge_across(band, band.seen.start + reach, 1, 2 * reach)[0].mean())
+
+
+def _edge_across(band: Band, start: int, way: int, steps: int) -> tuple[Floats, Path]:
+    """The strongest within so many steps of `start`: its strength and distance in each lane."""
+    top, bottom = (middle(side[start - 3 : start + 4]) for side in (band.top, band.bottom))
+    inset = (bottom - top) / 9
+    shade = band.shade[start::way, round(top + inset) : round(bottom - inset) + 1][:steps]
+    edges = np.abs(edges_of(np.ascontiguousarray(shade.T)))
+    path = trace(np.minimum(edges, SHARPEST), 0.03)
+    return edges[np.arange(len(path)), path], path
 
 
 def _axis(thumbnail: Floats) -> tuple[complex, complex]:
@@ -96,12 +108,8 @@ def _band(thumbnail: Floats, origin: complex, heading: complex) -> Band | None:
     shade, inside = _levelled(thumbnail, origin, heading)
     edges = edges_of(shade) * inside
     half, step = shade.shape[1] // 2, np.arange(len(shade))
-    top = (
-        half
-        - 1
-        - trace(_outward(-edges[:, half - 1 :: -1], inside[:, half - 1 :: -1].copy()), 0.25)
-    )
-    bottom = half + trace(_outward(edges[:, half:].copy(), inside[:, half:].copy()), 0.25)
+    top = half - 1 - _side(-edges[:, half - 1 :: -1], inside[:, half - 1 :: -1])
+    bottom = half + _side(edges[:, half:], inside[:, half:])
     supports = np.array([edges[step, top], -edges[step, bottom]])
     off_frame = ~np.array([inside[step, top], inside[step, bottom]])
 
@@ -115,11 +123,8 @@ def _band(thumbnail: Floats, origin: complex, heading: complex) -> Band | None:
     width, length = middle((bottom - top)[seen]), seen.stop - seen.start
     slender = length * STEP_PX / (width * LANE_PX)
     sides = np.where(off_frame, 1.25 * FAINT, np.minimum(supports, SHARPEST))[:, seen].mean(axis=1)
-    if (
-        min(width, length) < MIN_WIDTH_LANES + 2
-        or not SLENDER[0] < slender < SLENDER[1]
-        or min(sides) < FAINT
-    ):
+    finger_shaped = min(width, length) >= MIN_WIDTH_LANES + 2 and SLENDER[0] < slender < SLENDER[1]
+    if not finger_shaped or min(sides) < FAINT:
         return None
     merit = sides.mean() - 0.3 * _roughness(edges[seen], top[seen], bottom[seen])
     # Neither a narrow gap in the housing nor a blank ground is a finger, however sharp its sides.
@@ -143,6 +148,10 @@ def _levelled(thumbnail: Floats, origin: complex, heading: complex) -> tuple[Flo
     lane = cos * np.arange(lanes) + move[0, 2] - (thumbnail.shape[1] - 1) / 2
     from_middle = lane.astype(np.float32) + 2 * sin * np.arange(steps, dtype=np.float32)[:, None]
     return np.asarray(shade, np.float32), np.abs(from_middle) <= thumbnail.shape[1] / 2
+
+
+def _side(edges: Floats, inside: Mask) -> Path:
+    return trace(_outward(edges.copy(), inside.copy()), 0.25)
 
 
 @kernel

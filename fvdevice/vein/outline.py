@@ -1,12 +1,12 @@
 """Where the finger lies in a frame: its axis, its two sides and its ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import cv2
 import numpy as np
 
-from fvdevice.vein.bands import LANE_PX, STEP_PX, Band, bands_in, between_ends, standout
+from fvdevice.vein.bands import LANE_PX, STEP_PX, Band, bands_in, between_ends, crossing, standout
 from fvdevice.vein.frame import WIDTH_PX, Floats, Mask, Unusable, working_frame
 from fvdevice.vein.pictures import Pixels
 from fvdevice.vein.tracing import Line, refine, smooth
@@ -25,6 +25,7 @@ class Outline:
     bottom: Line
     span_px: float  # the length that a code covers
     standout: float  # its best stretch of side, over the edges between the sides
+    crossing: float  # the strongest edge across its middle
 
     def to_frame(self, along: Line, across: Line) -> tuple[Floats, Floats]:
         """The frame's x and y for points in the finger's axes."""
@@ -37,9 +38,8 @@ class Outline:
         """The same outline, once its frame is scaled and laid at `corner` of another."""
         origin = corner + (self.origin + 0.5 + 0.5j) * scale - 0.5 - 0.5j
         along, top, bottom = self.along * scale, self.top * scale, self.bottom * scale
-        return Outline(
-            origin, self.heading, along, top, bottom, self.span_px * scale, self.standout
-        )
+        span_px = self.span_px * scale
+        return replace(self, origin=origin, along=along, top=top, bottom=bottom, span_px=span_px)
 
     def mask(self, shape: tuple[int, ...], zoom: float = 1, inset_px: float = 0) -> Mask:
         """The finger's pixels in a picture `zoom` times the size of the frame."""
@@ -59,7 +59,7 @@ def whole_frame(frame: Floats) -> Outline:
     """The outline of a picture that shows nothing but finger."""
     rows, columns = frame.shape
     along, side = np.array([-0.5, 0.5]) * columns, np.full(2, (rows - 1) / 2)
-    return Outline(complex(columns - 1, rows - 1) / 2, 1, along, -side, side, columns, np.inf)
+    return Outline(complex(columns - 1, rows - 1) / 2, 1, along, -side, side, columns, np.inf, 0)
 
 
 def find_outline(frame: Floats) -> Outline:
@@ -101,5 +101,12 @@ def _outline_of(band: Band, columns: int) -> Outline:
     margin = max(min(columns / 2 + base, columns / 2 - tip) - 2 * STEP_PX, 0)
     span = np.interp(length / columns, (0.55, 0.7), (length, columns - 2 * margin))
     return Outline(
-        band.origin, band.heading, band.along[kept], top, bottom, float(span), standout(band)
+        band.origin,
+        band.heading,
+        band.along[kept],
+        top,
+        bottom,
+        float(span),
+        standout(band),
+        crossing(band),
     )

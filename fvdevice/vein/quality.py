@@ -13,9 +13,10 @@ from fvdevice.vein.unroll import Skin, View
 
 @dataclass(frozen=True)
 class Traits:
-    """The ranges are those of 4,079 real pictures from six scanners."""
+    """The ranges are those of 4,091 real pictures from seven scanners."""
 
-    standout: float  # the best stretch of side, over the edges within: from 7
+    standout: float  # the best stretch of side, over the edges within: from 8, and once 3.5
+    crossing: float  # the strongest edge across the middle: up to 0.25
     area: float  # the share of the code that is valid: from 0.57
     clarity: float  # veins over noise, in decibels: from 14
     edge_width: float  # of the sharper side, as a share of the span: up to 0.016
@@ -40,6 +41,8 @@ class Limit:
 LIMITS = (
     # Fingerless textures and stripes reach 3.
     Limit("standout", "no_finger", (3.5, inf)),
+    # The sides of a finger that lies the wrong way give 0.3 to 0.5.
+    Limit("crossing", "no_finger", (0, 0.3)),
     # Of pictures spoilt by glare, none matched under 0.15, half at 0.4, and nearly all from 0.55.
     Limit("area", "too_small", (0.2, inf), (0.55, inf)),
     # Pure noise reaches 6. Of pictures spoilt by noise, nine in ten matched from 10.5.
@@ -66,6 +69,7 @@ def measure(view: View, skin: Skin, lines: Lines, redundancy: float) -> Traits:
     ruled = not view.cropped and np.ptp(view.outline.bottom - view.outline.top) < 1.5
     return Traits(
         standout=view.outline.standout,
+        crossing=view.outline.crossing,
         area=float(lines.valid.mean()),
         clarity=lines.clarity,
         edge_width=0 if view.cropped else _edge_width(view),

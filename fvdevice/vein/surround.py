@@ -34,9 +34,8 @@ def _lit(cells: Pixels) -> tuple[slice, slice] | None:
         return None
     if min(rim.any(axis=0).mean() for rim in rims) < 0.7:
         return None
-    return slice((top + 2) * _STEP, (bottom - 2) * _STEP), slice(
-        (left + 2) * _STEP, (right - 2) * _STEP
-    )
+    top, bottom, left, right = (_STEP * at for at in (top + 2, bottom - 2, left + 2, right - 2))
+    return slice(top, bottom), slice(left, right)
 
 
 def _blank(cells: Pixels, rows: int, columns: int) -> tuple[slice, slice] | None:

@@ -23,6 +23,7 @@ SHADING_SIGMA, SHADING_SIGMA_CROP = 12, 45
 CREASES = 0.35
 PILED = 8  # the top levels of a clipped picture are this much commoner than those just below
 STEEPEST = 0.13  # in log grey a point. Veins and shading stay under it
+BLANK = 0.0003  # curvature across. Washed-out skin has 0.0002, and nine tenths of real skin 0.0004
 _BOX = np.ones((3, 3), np.uint8)
 
 
@@ -43,7 +44,7 @@ class Skin:
     relief: Floats  # the logarithm of `grey`, less its shading: veins are negative
     valid: Mask  # False where there is only glare, blackness or no finger
     level: float  # the median grey
-    glare: float  # the share of the skin that is clipped
+    glare: float  # the share of the skin that is clipped or washed out
 
 
 def locate(image: Pixels, cropped: bool) -> View:
@@ -103,6 +104,8 @@ def unroll(view: View) -> Skin:
 
     log = np.log(grey + np.float32(level / 4))
     glare, edges = _clipped(grey, levels), _sharp_edges(log)
+    if not view.cropped:
+        glare = glare | _washed_out(log, seen)
     valid = cv2.erode((seen & (grey > 0.08 * level)).view(np.uint8), _BOX) > (glare | edges)
 
     weight = valid.astype(np.float32)
@@ -123,6 +126,17 @@ def _clipped(grey: Pixels, levels: Floats) -> Pixels:
         return np.zeros(grey.shape, np.uint8)
     brightest = (grey > 0.985 * top).view(np.uint8)
     return cv2.morphologyEx(brightest, cv2.MORPH_OPEN, _BOX, iterations=2)
+
+
+def _washed_out(log: Pixels, seen: Mask) -> Pixels:
+    """What was clipped before the light was evened out: it has no vein, nor even a finger's curve.
+
+    Its signs would be those of the scanner's own shading, and the same for every finger.
+    """
+    curve = cv2.blur(np.abs(cv2.Sobel(blur(log, 1.2), -1, 0, 2, scale=1 / 4)), (9, 5))
+    strongest = np.sort(curve[::2, ::2], axis=None)[-ROWS * COLUMNS // 40]
+    blank = seen & (curve < min(BLANK, strongest / 4))
+    return cv2.dilate(cv2.erode(blank.view(np.uint8), _BOX), _BOX, iterations=3)
 
 
 def _sharp_edges(log: Pixels) -> Pixels:

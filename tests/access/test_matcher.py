@@ -308,6 +308,11 @@ def test_a_weak_picture_that_misses_earns_the_same_hint_whoever_is_enrolled(matc
         assert each.decide(weak(seed)) == Poor("too_dark")
 
 
+def test_a_weak_picture_must_match_better(matcher):
+    weak = replace(sample(1, 3), weakness="too_dark")
+    assert matcher.decide(weak).bar == pytest.approx(matcher.decide(sample(1, 3)).bar + 3 * DECADE)
+
+
 def test_a_miss_behind_faint_dirt_earns_a_hint_and_one_behind_a_clean_window_does_not():
     faint = "dirt 3%"  # synthetic veins are strong
     assert crowd(4, faint).decide(sample(2, 0, faint)) == DIRTY

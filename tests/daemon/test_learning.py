@@ -2,9 +2,12 @@
 
 import re
 
+import cv2
+import numpy as np
 import pytest
 
 from fvdevice.api import requests as rq
+from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.store.store import Store
 from harness.store import synthetic, unchecked
 from harness.unit import NO_LOCKOUT, Unit, picture, wait_for
@@ -97,6 +100,7 @@ def test_a_days_failures_raise_the_threshold_through_matches_and_restarts(tmp_pa
             assert (unit.who(seed), unit.who(1)) == ("unknown_finger", "al")
         unit.stop()
         assert "many_failures" in unit.start()["warnings"]
+        assert unit.doctor()["daemon"]["reason"] == "many_failures"
 
 
 def test_a_wrong_first_placement_does_not_doom_an_enrolment(unit):
@@ -119,3 +123,9 @@ def test_the_doctor_says_what_risk_is_measured(unit):
     with Store.of(unit.config) as store:
         store.copy([unchecked(str(n), synthetic(n)[:1], compared=True) for n in range(2, 101)])
     assert re.search("of 100 enrolled fingers.*Below 1 in 100 the risk is extrapolated", said())
+
+
+def test_a_weak_picture_is_left_out_of_an_enrolment(unit):
+    weak = cv2.imencode(".png", np.minimum(synthetic_finger(1, 1), 92))[1].tobytes()
+    done = unit.admin.request(rq.Enroll("al", "right-index", (picture(1, 0), weak)))
+    assert (done["samples"], "too_bright" in done["notes"][0]) == (1, True)

@@ -24,7 +24,7 @@ from fvdevice.provision.keys import revoke_key
 from fvdevice.sim.board import SimulatedBoard
 from harness.unit import Unit, fvdevice, wait_for
 
-CHECKS = """configuration permissions keys store people duplicates clock audit
+CHECKS = """configuration permissions keys store people duplicates risk clock audit
     daemon ports camera board firmware calibration"""
 
 

@@ -127,7 +127,7 @@ def test_all_methods_run_and_each_pattern_is_extracted_once(folder, monkeypatch)
     combined = {"+".join(names) for names in product(*map(str.split, parts))}
     assert combined | {"fvdevice", "lt", "mc", "wl", "fvcode", "fvcode-local2"} < set(eers)
     assert eers["lt"] == eers["mc"] == eers["wl"] == 0
-    assert len(binarised) == 2 * 15  # line tracking and maximum curvature
+    assert len(binarised) == 2 * 2 * 15  # line tracking and maximum curvature, unrolled and not
 
 
 def test_resilience(folder):

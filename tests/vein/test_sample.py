@@ -76,3 +76,16 @@ def test_each_stage_is_a_picture():
     pictures = stages(FINGER)
     assert list(pictures) == ["frame", "outline", "unrolled", "flattened", "code"]
     assert all(p.dtype == np.uint8 and p.ndim == 2 and p.std() > 5 for p in pictures.values())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_glare_is_known_even_after_the_light_has_been_evened_out(seed):
+    clipped = np.minimum(synthetic_finger(seed) * 3.5, 255)
+    found = take_sample(noisy(0.4 * clipped * (1 + 0.1 * np.sin(X / 40)), 0.5))
+    assert (found.hint if isinstance(found, Poor) else found.weakness) == "too_bright"
+
+
+def test_a_finger_that_lies_across_the_frame_is_not_found():
+    for seed in range(6):
+        tip_in_view = np.pad(synthetic_finger(seed)[::2, ::2], ((100, 100), (0, 80)), "linear_ramp")
+        assert take_sample(np.rot90(tip_in_view, -1).copy()) == Poor("no_finger")

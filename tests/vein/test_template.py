@@ -216,7 +216,6 @@ def test_a_crop_is_known_at_another_scale_or_shear(widen, lengthen, shear):
 
 
 def test_only_what_is_clipped_is_taken_for_glare():
-    dim = grey(40 + 60 * np.exp(-(((X - 200) / 70) ** 2) - ((Y - 130) / 60) ** 2))
-    picture = np.where(finger_mask(synthetic_finger(1)), dim, 8).astype(np.uint8)
-    assert unroll(locate(picture, cropped=False)).glare == 0
-    assert unroll(locate(np.minimum(picture, 85), cropped=False)).glare > 0.05
+    dim = grey(synthetic_finger(1) * (0.3 + 0.4 * np.exp(-(((X - 200) / 70) ** 2))))
+    assert unroll(locate(dim, cropped=False)).glare == 0
+    assert unroll(locate(np.minimum(dim, 60), cropped=False)).glare > 0.05
