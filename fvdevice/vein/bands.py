@@ -18,6 +18,7 @@ STEP_PX, LANE_PX = 4, 2
 MIN_WIDTH_LANES = 10
 FAINT = 0.08  # the least edge that counts, and what the frame's edge counts for
 SLENDER = (1.1, 8)  # the range of a finger's length over its width
+SLANT = 0.1  # a side slopes less than this by tapering alone
 END = 0.26  # the least edge across the finger that ends it. A crease is fainter
 
 
@@ -63,6 +64,19 @@ def standout(band: Band) -> float:
     sides = np.sort(np.concatenate([band.edges[step, top], -band.edges[step, bottom]]))
     between = np.rint(np.linspace(top, bottom, 13)[2:-2]).astype(int)
     return float(sides[-len(sides) // 10] / (np.abs(band.edges[step, between]).mean() + 1e-6))
+
+
+def slanting_side(thumbnail: Floats) -> tuple[complex, complex, int] | None:
+    """A point on a side that runs into a crop, its heading, and 1 if the finger lies below it."""
+    edges, step = edges_of(thumbnail), np.arange(len(thumbnail))
+    sides = [(trace(way * edges, 0.05), way) for way in (1, -1)]
+    path, inward = max(sides, key=lambda side: side[1] * edges[step, side[0]].sum())
+    sharp = inward * edges[step, path] > SHARP
+    if sharp.mean() < 0.3:
+        return None
+    x = (step[sharp] + 0.5) * STEP_PX
+    slope, y = fit(np.vander(x, 2), (path[sharp] + 0.5) * LANE_PX, np.ones(len(x)))
+    return (1j * y, np.exp(1j * np.arctan(slope)), inward) if abs(slope) > SLANT else None
 
 
 def _free(band: Band, start: int, way: int, reach: int) -> int:

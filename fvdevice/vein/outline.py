@@ -6,11 +6,21 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from fvdevice.vein.bands import LANE_PX, STEP_PX, Band, bands_in, between_ends, crossing, standout
+from fvdevice.vein.bands import (
+    LANE_PX,
+    STEP_PX,
+    Band,
+    bands_in,
+    between_ends,
+    crossing,
+    slanting_side,
+    standout,
+)
 from fvdevice.vein.frame import WIDTH_PX, Floats, Mask, Unusable, working_frame
 from fvdevice.vein.pictures import Pixels
 from fvdevice.vein.tracing import Line, refine, smooth
 
+RIM = 0.08  # of its height: how far inside a side a crop usually lies
 SURE = 0.35  # a band with this merit needs no rival to be compared with
 
 
@@ -56,36 +66,51 @@ def finger_mask(image: Pixels) -> Mask:
 
 
 def whole_frame(frame: Floats) -> Outline:
-    """The outline of a picture that shows nothing but finger."""
+    """The outline of a picture that should show nothing but finger.
+
+    One that was cut askew shows a side after all. The same cut is then made along that side.
+    """
     rows, columns = frame.shape
+    origin, heading = complex(columns - 1, rows - 1) / 2, 1 + 0j
+    if found := slanting_side(_root(_thumbnail(frame) / (frame.max() + 1e-6))):
+        point, heading, inward = found
+        origin = point + heading * (np.conj(heading) * (origin - point)).real
+        origin += heading * 1j * inward * (0.5 + RIM) * rows
     along, side = np.array([-0.5, 0.5]) * columns, np.full(2, (rows - 1) / 2)
-    return Outline(complex(columns - 1, rows - 1) / 2, 1, along, -side, side, columns, np.inf, 0)
+    return Outline(origin, heading, along, -side, side, columns, np.inf, 0)
 
 
 def find_outline(frame: Floats) -> Outline:
     """The finger in a working frame, if it lies within about 35 degrees of level."""
-    rows, columns = frame.shape
-    size = columns // STEP_PX, rows // LANE_PX
-    small = cv2.resize(frame[: size[1] * LANE_PX], size, interpolation=cv2.INTER_AREA)
+    small = _thumbnail(frame)
     levels = np.sort(small[::2, ::2], axis=None)
     black, white = levels[len(levels) // 50], levels[-len(levels) // 50]
     if white < 12:
         raise Unusable.because("too_dark")
     if black > 200:
         raise Unusable.because("too_bright")
-    shade = np.maximum(cv2.transpose(small) - black, 0) / max(white - black, 4)
+    shade = np.maximum(small - black, 0) / max(white - black, 4)
     best = None
     # Most scanners show a bright finger in the dark, and some a dark one against the light.
-    # The root lifts a dim finger's edge; the offset keeps it from lifting the noise as well.
-    shades = (np.sqrt(np.maximum(each, 0) + 0.15) for each in (shade, 1 - shade))
-    for band in chain.from_iterable(map(bands_in, shades)):
+    for band in chain.from_iterable(bands_in(_root(each)) for each in (shade, 1 - shade)):
         if best is None or band.merit > best.merit:
             best = band
         if best.merit > SURE:
             break
     if best is None:
         raise Unusable.because("no_finger")
-    return _outline_of(best, columns)
+    return _outline_of(best, frame.shape[1])
+
+
+def _thumbnail(frame: Floats) -> Floats:
+    size = frame.shape[1] // STEP_PX, len(frame) // LANE_PX
+    small = cv2.resize(frame[: size[1] * LANE_PX], size, interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(small.T, np.float32)
+
+
+def _root(shade: Floats) -> Floats:
+    """The root lifts a dim finger's edge; the offset keeps it from lifting the noise as well."""
+    return np.sqrt(np.maximum(shade, 0) + 0.15)
 
 
 def _outline_of(band: Band, columns: int) -> Outline:

@@ -219,3 +219,12 @@ def test_only_what_is_clipped_is_taken_for_glare():
     dim = grey(synthetic_finger(1) * (0.3 + 0.4 * np.exp(-(((X - 200) / 70) ** 2))))
     assert unroll(locate(dim, cropped=False)).glare == 0
     assert unroll(locate(np.minimum(dim, 60), cropped=False)).glare > 0.05
+
+
+@pytest.mark.parametrize("degrees", [-14, 14])
+def test_a_crop_that_was_cut_askew_is_cut_again_along_the_side_that_it_shows(degrees):
+    for seed in range(4):
+        picture = synthetic_finger(seed)
+        askew = moved(picture, degrees)[70:160, 40:280]
+        level = extract(picture[90:180, 40:280], cropped=True)
+        assert compare(extract(askew, cropped=True), level) > 0.45
