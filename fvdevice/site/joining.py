@@ -151,7 +151,7 @@ def _check(
         elif not (ours.removed and ours.related_to(theirs)):  # else the removal here wins
             clashes.append(user)
     if clashes:
-        raise Clash(clashes)
+        raise Clash(sorted(clashes))
     brought = [ours for ours in lacking(view, held) if ours.user not in given_up]
     if conflicts := comparison.conflicts(view, held, brought):
         raise Duplicates(conflicts)

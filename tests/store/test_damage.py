@@ -59,7 +59,7 @@ def rewrite(change, **fields):
         with Store.of(config) as store:
             record = store.read("al")
             spoilt = {"right-index": [change(*pair) for pair in record.samples["right-index"]]}
-            store.resample(structs.replace(record, samples=spoilt, **fields))
+            store.resample([structs.replace(record, samples=spoilt, **fields)])
 
     return damage
 
