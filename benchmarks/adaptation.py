@@ -3,8 +3,8 @@
     FVDEVICE_SDUMLA=... python -m benchmarks.adaptation
 
 Every second finger is enrolled from its first picture alone. In each round all the other pictures
-come to the door in a new order, strangers' too, and whatever may be added is. The risk is the
-largest that can be set, so that some strangers do get in.
+come to the door in a new order, strangers' too, and whatever may be added is. The risk is far
+above any that can be set, so that some strangers do get in.
 """
 
 from collections import Counter
@@ -17,7 +17,7 @@ from fvdevice.access.matcher import Match
 from fvdevice.vein.sample import take_sample
 from harness.enrolled import Enrolled
 
-RISK, ROUNDS = 1e-2, 2
+RISK, ROUNDS = 0.9, 2
 
 
 def main():

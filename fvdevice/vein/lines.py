@@ -11,6 +11,7 @@ from fvdevice.vein.unroll import COLUMNS, ROWS, Skin
 
 # Sigmas across and along a line, in points of the skin.
 FINE, COARSE = (1.7, 2.6), (2.4, 4.0)
+CLEAR_DB, LEAN = 13.5, 0.3  # for each decibel of clarity lacking, add so much of COARSE to FINE
 _MARGIN = 8
 _SHAPE = ROWS + 2 * _MARGIN, COLUMNS + 2 * _MARGIN
 _ACROSS, _ALONG = np.fft.fftfreq(_SHAPE[0])[:, None], np.fft.rfftfreq(_SHAPE[1])
@@ -53,4 +54,6 @@ def find_lines(skin: Skin) -> Lines:
     veins, noise = (np.log10(np.abs(spectrum.take(band)) + 1e-6).mean() for band in _BANDS)
     valid = skin.valid[::2] & skin.valid[1::2]
     clarity = 20 * float(veins - noise)
-    return Lines(responses[:4], responses[4:], valid[:, ::2] & valid[:, 1::2], clarity)
+    # In a noisy picture the finest detail is mostly noise, so lean on the wider filters.
+    fine = responses[:4] + LEAN * max(CLEAR_DB - clarity, 0) * responses[4:]
+    return Lines(fine, responses[4:], valid[:, ::2] & valid[:, 1::2], clarity)

@@ -142,4 +142,5 @@ def _washed_out(log: Pixels, seen: Mask) -> Pixels:
 def _sharp_edges(log: Pixels) -> Pixels:
     """What is too sharp to lie under skin: the corner of a tip, a part of the housing."""
     slope = cv2.magnitude(*(cv2.Sobel(log, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1))))
-    return cv2.dilate((slope > STEEPEST).view(np.uint8), _BOX, iterations=2)
+    usual = np.sort(slope[::4, ::4], axis=None)[ROWS * COLUMNS // 32]  # in a noisy picture, steep
+    return cv2.dilate((slope > max(STEEPEST, 4.5 * usual)).view(np.uint8), _BOX, iterations=2)
