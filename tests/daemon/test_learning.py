@@ -129,3 +129,22 @@ def test_a_weak_picture_is_left_out_of_an_enrolment(unit):
     weak = cv2.imencode(".png", np.minimum(synthetic_finger(1, 1), 92))[1].tobytes()
     done = unit.admin.request(rq.Enroll("al", "right-index", (picture(1, 0), weak)))
     assert (done["samples"], "too_bright" in done["notes"][0]) == (1, True)
+
+
+def test_a_new_sample_takes_the_place_of_the_oldest_of_three_added_ones(adapting):
+    planted = synthetic(1, ONE_WAY)[:1] * 3
+    with Store.of(adapting.config) as store:
+        enrolled = store.read("al").samples
+        with store.transaction() as transaction:
+            transaction.usage.write("samples", transaction.entry("al"), "right-index", planted)
+        adapting.stop()
+        adapting.start()
+        assert adapting.who(1, OTHER_WAY) == "al"
+        wait_for(lambda: len(audit(adapting, "adapt")) == 2)
+        with store.usage() as usage:
+            *older, latest = usage.samples(store.entry("al"), "right-index")
+        assert (older, latest in planted, store.read("al").samples) == (
+            planted[:2],
+            False,
+            enrolled,
+        )
