@@ -2,6 +2,9 @@
 
 from typing import Literal, get_args
 
+# What spoils a scan through no fault of the finger, and so does not count as a failure.
+Circumstance = Literal["sunlight", "flicker", "short_finger"]
+
 # Why a finger is to be placed again.
 Hint = Literal[
     "no_finger",
@@ -15,6 +18,7 @@ Hint = Literal[
     "different_finger",
     "not_live",
     "too_slow",
+    Circumstance,
 ]
 
 # Why a finger that was searched for opens nothing.
@@ -35,6 +39,9 @@ BoardFault = Literal[
     "board_resting",
     "board_silent",
 ]
+# Camera and board answer, and yet no finger could be scanned.
+SensorFault = Literal["stuck_sensor", "dead_sensor", "chattering_sensor"]
+PictureFault = Literal["frozen_camera", "no_light"]
 StoreFailure = Literal[
     "store_busy",
     "store_damaged",
@@ -44,7 +51,9 @@ StoreFailure = Literal[
     "store_missing",
     "store_newer",
 ]
-Fault = Literal["starting", "site_stale", CameraFault, BoardFault, StoreFailure]
+Fault = Literal[
+    "starting", "site_stale", CameraFault, BoardFault, SensorFault, PictureFault, StoreFailure
+]
 
 VerdictReason = Literal["recognised", "too_many_failures", Denial, Hint, Fault]
 
@@ -72,30 +81,40 @@ Uncalibrated = Literal[
 # What `calibrate` can find wrong with the scanner, and with the way in which it was run.
 Defect = Literal[
     "banding",
+    "chattering_sensor",
     "dead_led",
     "dead_sensor",
     "dirty_window",
     "frozen_camera",
+    "lost_frames",
     "miswired_led",
+    "noisy_picture",
     "not_live",
+    "poor_tone",
     "stray_light",
     "stuck_sensor",
     "too_bright",
+    "too_dark",
     "weak_led",
 ]
 Mishandling = Literal["diffuser_moved", "no_diffuser", "not_a_diffuser"]
 
 FoundDefect = Literal[
     "found_banding",
+    "found_chattering_sensor",
     "found_dead_led",
     "found_dead_sensor",
     "found_dirty_window",
     "found_frozen_camera",
+    "found_lost_frames",
     "found_miswired_led",
+    "found_noisy_picture",
     "found_not_live",
+    "found_poor_tone",
     "found_stray_light",
     "found_stuck_sensor",
     "found_too_bright",
+    "found_too_dark",
     "found_weak_led",
 ]
 DEFECT_WARNINGS: dict[Defect, FoundDefect] = dict(
@@ -105,12 +124,17 @@ DEFECT_WARNINGS: dict[Defect, FoundDefect] = dict(
 # What is wrong with a scanner that still scans.
 HealthWarning = Literal[
     "bad_records",
+    "calibration_stale",
+    "chattering_sensor",
     "clean_window",
     "clock_wrong",
+    "controls_changed",
+    "dead_sensor",
     "housekeeping_failed",
     "maintenance",
     "many_failures",
     "retention_shortened",
+    Circumstance,
     FoundDefect,
     SiteFailure,
     StoreFailure,
@@ -134,6 +158,7 @@ Failure = Literal[
     "bad_record",
     "bad_request",
     "bad_samples",
+    "bad_settings",
     "bad_template",
     "bad_tip",
     "busy",
@@ -164,6 +189,9 @@ Failure = Literal[
     SiteFailure,
 ]
 
+# What a screen is told of why someone was refused, or not enrolled.
+Refusal = Literal["not_allowed", Failure]
+
 # Why a command failed on its own side of the sockets, or what `doctor` found.
 LocalFailure = Literal[
     "already_joined",
@@ -180,8 +208,8 @@ LocalFailure = Literal[
     "bad_key",
     "bad_pattern",
     "bad_permissions",
+    "bad_recording",
     "bad_serial",
-    "bad_settings",
     "bad_site_key",
     "bad_state_dir",
     "bad_text",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fvdevice.access.window import (
 )
 from fvdevice.errors import BadInput
 from fvdevice.people.admission import Denied
+from fvdevice.reasons import Circumstance
 from fvdevice.vein.gallery import Candidate, Gallery
 from fvdevice.vein.overlay import Layer, Overlay
 from fvdevice.vein.sample import Poor, Sample, unpack
@@ -26,6 +28,7 @@ from fvdevice.vein.unroll import locate
 MARGIN = 0.04  # over the next person: makes the runner-up about a hundred times less likely
 CANDIDATES = 10 + RUNNERS_UP  # enough to see past all of one person's fingers
 WEAK_SHARE = 0.001  # of the risk: what makes pictures weak also makes them alike
+_DOUBTS = ("weak", "clean_window", "change_pose")
 CLEAN_SCANS = 5  # in a row, to withdraw the warning of a dirty window
 
 
@@ -72,9 +75,12 @@ class Matcher:
         risk_share *= WEAK_SHARE if sample.weakness else 1
         bar = self._bar(self.risk * risk_share, chances, others)
         evidence = self._evidence(sample, best, others, bar)
+        ruling = rule_on(evidence)
+        if sample.weakness and sample.weakness in get_args(Circumstance) and ruling in _DOUBTS:
+            return Poor(sample.weakness)  # which also upsets what is seen of the window
         dirty = evidence.marked or evidence.cause is Cause.WINDOW
         self._clean_scans = 0 if dirty else self._clean_scans + 1
-        match ruling := rule_on(evidence):
+        match ruling:
             case "match":
                 sure = evidence.cause is Cause.FINGER and evidence.controlled
                 spotless = sure and not (self.window_dirty or sample.weakness)
@@ -131,9 +137,11 @@ class Matcher:
     ) -> Cause | None:
         """The best case that any passing sample makes for a candidate."""
         # Taking out what stayed in place costs a true finger some score. Unless the window is
-        # known to be dirty, what is left need only pass as a comparison with this one finger.
+        # known to be dirty or the picture is weak, what is left need only pass as a comparison
+        # with this one finger.
         samples = len(self.gallery.templates(candidate.user, candidate.finger))
-        lesser_bar = bar if strict else prior_threshold(self.risk, samples)
+        weak = sample.weakness not in (None, *get_args(Circumstance))
+        lesser_bar = bar if strict or weak else prior_threshold(self.risk, samples)
         causes = set()
         for score, reference, overlay in self._overlays(sample, probe, candidate):
             if score < bar:

@@ -16,6 +16,8 @@ from fvdevice.vein.outline import Outline, find_outline
 from fvdevice.vein.template import Template, keep_signs
 from fvdevice.vein.unroll import Skin, View, unroll
 
+_MOST_GAIN = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -63,20 +65,21 @@ class Overlay:
         # Each direction and each region has its own slope, since a scratch is in few of them.
         slope = blur(probe * other, 8) / (blur(other * other, 8) + 1e-6)
         left = probe - np.maximum(slope, 0) * other
-        return keep_signs(replace(self.probe.lines, fine=left.transpose(2, 0, 1)))[0]
+        # Where the other picture is masked, nothing says that the probe's lines are no marks.
+        lines = replace(self.probe.lines, fine=left.transpose(2, 0, 1), valid=self._valid)
+        return keep_signs(lines)[0]
 
     def vein_gap(self) -> float:
         """The median difference of the line responses, in thousandths."""
-        gaps = np.abs(self.probe.lines.coarse - self.other.lines.coarse)[:, self._valid]
-        return 1000 * float(np.median(gaps)) if gaps.size else np.inf
+        probe, other = (layer.lines.coarse[:, self._valid] for layer in (self.probe, self.other))
+        return 1000 * _gap(probe, other) if probe.size else np.inf
 
     def shade_gap(self) -> float:
         """The median difference of brightness in percent, less what the LEDs' levels explain."""
         probe, other = (
             np.log(s.grey + s.level / 4)[6:-6] for s in (self.probe.skin, self.other.skin)
         )
-        gaps = probe - other
-        return 100 * float(np.median(np.abs(blur(gaps - gaps.mean(axis=0), 2))))
+        return 100 * _gap(*(blur(shade - shade.mean(axis=0), 2) for shade in (probe, other)))
 
     def outline_gap(self) -> float:
         """The mean distance between the fingers' sides, in percent of the span."""
@@ -91,6 +94,17 @@ class Overlay:
         columns = own.to_frame(own.along, own.top)[0][5:-10]  # the ends lie on the housing
         gaps = np.abs(_sides(own, columns) - _sides(other, columns))
         return 100 * float(gaps.mean()) / own.span_px if gaps.size else np.inf
+
+
+def _gap(first: Floats, second: Floats) -> float:
+    """The median difference, once the fainter has been raised to the other's contrast.
+
+    A tone curve or a veil of sunlight takes contrast from all of a picture. Nothing is ever made
+    fainter, so different fingers come no nearer.
+    """
+    contrasts = [float(np.median(np.abs(each))) + 1e-9 for each in (first, second)]
+    gains = [min(max(contrasts) / contrast, _MOST_GAIN) for contrast in contrasts]
+    return float(np.median(np.abs(gains[0] * first - gains[1] * second)))
 
 
 def _sides(outline: Outline, columns: Floats) -> Floats:
