@@ -21,6 +21,8 @@ camera:
   # exposure_us: 10000
   # In the camera's own units. null leaves it as it is.
   # gain: null
+  # Likewise. Automatic focus is switched off, so a camera that has it needs a value here.
+  # focus: null
   # Where the fingertip points in the picture: right, left, up or down.
   # tip: right
 

@@ -23,7 +23,13 @@ class CameraConfig(Struct, frozen=True):
     format: Literal["GREY", "YUYV", "MJPG", "Y10", "Y16"] = "YUYV"
     exposure_us: Annotated[int, Meta(ge=100, le=200_000)] | None = 10_000
     gain: Annotated[int, Meta(ge=0, le=65_535)] | None = None
+    focus: Annotated[int, Meta(ge=0, le=65_535)] | None = None
     tip: Tip = "right"
+
+    @property
+    def exposure_s(self) -> float:
+        """At its longest, if it is not set."""
+        return self.exposure_us / 1e6 if self.exposure_us else 1 / self.fps
 
 
 class BoardConfig(Struct, frozen=True):

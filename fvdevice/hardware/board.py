@@ -40,6 +40,9 @@ class Board(Protocol):
         earns ten back) the board goes dark for some seconds, and this raises `board_resting`.
         """
 
+    def require_rested(self) -> None:
+        """Raises `board_resting` for as long as the board rests."""
+
     def lamp(self, lamp: Lamp) -> None:
         """Show `lamp`. It goes out five seconds after the last call of this or of `light`."""
 

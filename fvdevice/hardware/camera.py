@@ -11,15 +11,19 @@ Pixels = NDArray[np.uint8] | NDArray[np.uint16]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One grey picture, (height, width). uint16 is at full scale: white is 65535."""
+    """One grey picture, (height, width), with the very values that the camera sent."""
 
     pixels: Pixels
-    exposed_at: float  # time.monotonic() at the start of the exposure, as far as it is known
+    exposed_at: float  # time.monotonic() of the driver's timestamp, less the exposure
+    bits: int = 8  # the most that this camera has been seen to use
 
 
 class Camera(Protocol):
     def read(self) -> Frame:
-        """The next frame. Blocks for at most a second, then raises HardwareFault."""
+        """The next whole frame. Blocks for at most a second, then raises HardwareFault."""
+
+    def controls(self) -> dict[str, int]:
+        """Puts back the controls that the configuration sets, and returns all of them by name."""
 
     def close(self) -> None:
         """Release the device. Never raises."""

@@ -5,7 +5,7 @@ from fvdevice.reasons import BoardFault, CameraFault
 
 
 class HardwareFault(Unavailable):
-    """The device can no longer be trusted: close it, and open it afresh."""
+    """The device can no longer be trusted: open it afresh. A resting board only needs time."""
 
     reason: CameraFault | BoardFault
 

@@ -41,13 +41,17 @@ class SerialBoard:
         self._host.light(levels, LEASE_MS)
         self._deliver()
         acknowledged_at = time.monotonic()
-        if any(levels) and self._state.flags & Flag.RESTING:
+        if any(levels):
+            self.require_rested()
+        return acknowledged_at
+
+    def require_rested(self) -> None:
+        if self._state.flags & Flag.RESTING:
             raise HardwareFault(
                 "board_resting",
                 "The LEDs have been on for as long as the board allows. "
                 "Wait ten seconds and try again.",
             )
-        return acknowledged_at
 
     def lamp(self, lamp: Lamp) -> None:
         self._check()

@@ -1,4 +1,4 @@
-"""A /dev/video node, asked directly what OpenCV cannot tell: why it will not open, and controls."""
+"""A /dev/video node: why it will not open, and its controls."""
 
 import errno
 import fcntl
@@ -10,10 +10,14 @@ from enum import IntEnum
 from fvdevice.hardware.faults import HardwareFault
 
 # From linux/videodev2.h; the same on x86 and Arm.
-_REQUEST_BUFFERS = 0xC0145608
+REQUEST_BUFFERS = 0xC0145608
+CAPTURE = MEMORY_MAPPED = 1
 _GET_CONTROL = 0xC008561B
 _SET_CONTROL = 0xC008561C
-_VIDEO_CAPTURE = _MEMORY_MAPPED = 1
+_QUERY_CONTROL, _DESCRIPTION = 0xC0445624, struct.Struct("II32s16xI8x")
+_NEXT_CONTROL = 0x80000000
+_NUMBERS = (1, 2, 3, 9)  # the types: integer, boolean and the two menus
+_NOT_SETTINGS = 0x01 | 0x04 | 0x10 | 0x40 | 0x80  # disabled, read-only, idle, write-only, volatile
 
 
 class Control(IntEnum):
@@ -24,6 +28,8 @@ class Control(IntEnum):
     EXPOSURE_MODE = 0x009A0901
     EXPOSURE = 0x009A0902  # in 100 us
     VARIABLE_FRAME_RATE = 0x009A0903
+    FOCUS = 0x009A090A
+    AUTO_FOCUS = 0x009A090C
 
 
 class VideoNode:
@@ -31,26 +37,40 @@ class VideoNode:
         """Opens a node that gives pictures and that nobody else is reading, or says why not."""
         self.path = path
         try:
-            self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
+            self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
         except OSError as error:
             raise self._why_not(error) from error
         if refusal := self._probe():
             self.close()
             raise self._why_not(refusal)
 
-    def get(self, control: Control) -> int | None:
+    def ask(self, request: int, data: bytes) -> bytes:
+        return fcntl.ioctl(self.descriptor, request, data)
+
+    def get(self, control: int) -> int | None:
         """None if the camera has no such control."""
         try:
-            answer = fcntl.ioctl(self._descriptor, _GET_CONTROL, struct.pack("Ii", control, 0))
+            return int(
+                struct.unpack("Ii", self.ask(_GET_CONTROL, struct.pack("Ii", control, 0)))[1]
+            )
         except OSError:
             return None
-        return int(struct.unpack("Ii", answer)[1])
 
-    def set(self, control: Control, value: int) -> int | None:
-        """The value that the control has afterwards: drivers round and clamp without a word."""
+    def set(self, control: Control, value: int) -> None:
+        """Read it back: drivers round and clamp without a word."""
         with suppress(OSError):
-            fcntl.ioctl(self._descriptor, _SET_CONTROL, struct.pack("Ii", control, value))
-        return self.get(control)
+            self.ask(_SET_CONTROL, struct.pack("Ii", control, value))
+
+    def controls(self) -> dict[str, int]:
+        """Everything that a program can set, by the driver's name for it."""
+        found, control = {}, 0
+        with suppress(OSError):  # which is how the list ends
+            while True:
+                asked = _DESCRIPTION.pack(control | _NEXT_CONTROL, 0, b"", 0)
+                control, kind, name, flags = _DESCRIPTION.unpack(self.ask(_QUERY_CONTROL, asked))
+                if kind in _NUMBERS and not flags & _NOT_SETTINGS:
+                    found[name.rstrip(b"\0").decode(errors="replace")] = self.get(control)
+        return {name: value for name, value in found.items() if value is not None}
 
     def check_present(self) -> None:
         error = self._probe()
@@ -58,15 +78,14 @@ class VideoNode:
             raise self._why_not(error)
 
     def close(self) -> None:
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
-            self._descriptor = -1
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
+            self.descriptor = -1
 
     def _probe(self) -> OSError | None:
         """Asking for no buffers changes nothing, yet fails wherever asking for some would."""
-        request = struct.pack("5I", 0, _VIDEO_CAPTURE, _MEMORY_MAPPED, 0, 0)
         try:
-            fcntl.ioctl(self._descriptor, _REQUEST_BUFFERS, request)
+            self.ask(REQUEST_BUFFERS, struct.pack("5I", 0, CAPTURE, MEMORY_MAPPED, 0, 0))
         except OSError as error:
             return error
         return None

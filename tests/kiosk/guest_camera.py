@@ -56,15 +56,37 @@ def vivid():
     ("name", "depth"),
     [("GREY", np.uint8), ("YUYV", np.uint8), ("Y10", np.uint16), ("Y16", np.uint16)],
 )
-def test_each_format_gives_grey_at_full_scale(name, depth):
+def test_each_format_gives_its_own_values(name, depth):
     brightness = {}
     for pattern in (BLACK, WHITE):
         control(f"test_pattern={pattern}")
         with camera(format=name) as opened:
-            pixels = opened.read().pixels
+            frame = opened.read()
+        pixels = frame.pixels
         assert (pixels.shape, pixels.dtype) == ((180, 320), depth)
-        brightness[pattern] = np.median(pixels) / np.iinfo(depth).max
-    assert brightness[BLACK] < 0.01 and brightness[WHITE] > 0.99
+        brightness[pattern] = np.median(pixels) / (2**frame.bits - 1)
+    video_range = name == "YUYV"
+    assert brightness[BLACK] == pytest.approx(16 / 255 * video_range, abs=0.01)
+    assert brightness[WHITE] == pytest.approx(235 / 255 if video_range else 1, abs=0.01)
+
+
+def test_a_buffer_that_the_driver_flags_is_passed_over():
+    with camera() as opened:
+        decode, seen = opened._decoder.decode, []
+        opened._decoder.decode = lambda buffer: seen.append(buffer.flagged) or decode(buffer)
+        control("inject_v4l2_buf_flag_error=1")
+        for _ in range(12):
+            opened.read()
+    assert (len(seen), seen.count(True)) == (13, 1)
+
+
+def test_controls_are_listed_and_its_own_are_put_back():
+    with camera(gain=77) as opened:
+        control("brightness=99,gain=5")
+        controls = opened.controls()
+        assert shell(f"v4l2-ctl -d {DEVICE} -C gain").split() == ["gain:", "77"]
+    control("brightness=128")
+    assert controls["Brightness"] == 99
 
 
 def test_frames_that_queued_during_a_pause_say_how_old_they_are():
@@ -118,7 +140,7 @@ def test_a_stall_is_named_in_a_second_and_then_it_opens_again():
     with camera() as opened:
         control("percentage_of_dropped_buffers=100")
         reason, took_s = read_until_fault(opened)
-    assert reason == "camera_stalled" and took_s < 5  # OpenCV's own limit is 10 s
+    assert reason == "camera_stalled" and took_s < 5
     assert fault().reason == "camera_stalled"
     control("percentage_of_dropped_buffers=0")
     with camera() as opened:

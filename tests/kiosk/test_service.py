@@ -87,7 +87,7 @@ def run_the_bridges(machine):
 
 def see_a_finger_light_the_leds(board):
     deadline = time.monotonic() + 120
-    while board.levels_at(time.monotonic()) == DARK:
+    while board.levels == DARK:
         assert time.monotonic() < deadline
         placed = time.monotonic() % 6 < 5  # again and again, in case a placement meets a fault
         board.set_sensors(placed, placed)
@@ -98,7 +98,7 @@ def see_a_finger_light_the_leds(board):
 def stop_cleanly(machine, board):
     machine.run("systemctl stop fvdevice")
     assert (shown(machine, "Result"), shown(machine, "ExecMainStatus")) == ("success", "0")
-    assert (board.levels_at(time.monotonic()), board.lamp) == (DARK, Lamp.OFF)
+    assert (board.levels, board.lamp) == (DARK, Lamp.OFF)
 
 
 def give_up_on_a_bad_configuration(machine):
