@@ -13,6 +13,7 @@ class SimStatus(TypedDict):
     levels: list[int]
     lamp: str
     faults: list[str]
+    settings: dict[str, str | float]
 
 
 class Place(Request[Nothing, SimStatus], frozen=True, tag="sim_place"):
@@ -28,6 +29,10 @@ class Touch(Request[Nothing, SimStatus], frozen=True, tag="sim_touch"):
     tip: bool
 
 
+class Set(Request[Nothing, SimStatus], frozen=True, tag="sim_set"):
+    settings: dict[str, str | float]
+
+
 class SetFault(Request[Nothing, SimStatus], frozen=True, tag="sim_fault"):
     fault: str
     on: bool
@@ -38,4 +43,4 @@ class Look(Request[Nothing, SimStatus], frozen=True, tag="sim_status"):
     pass
 
 
-SimAction = Place | Lift | Touch | SetFault | Look
+SimAction = Place | Lift | Touch | Set | SetFault | Look

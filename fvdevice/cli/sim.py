@@ -10,6 +10,7 @@ import click
 from fvdevice.cli.common import TIPS, configuration, emit, group, key_option
 from fvdevice.errors import BadInput, Refused, Unavailable
 from fvdevice.sim.faults import FAULTS
+from fvdevice.sim.settings import MEANINGS
 
 if TYPE_CHECKING:
     from fvdevice.api.simulation import SimStatus
@@ -24,6 +25,7 @@ def sim() -> None:
     Examples:
       fvdevice sim fingers people              write pictures of synthetic fingers
       fvdevice sim place people/person-1/right-index/4.png
+      fvdevice sim set tone=srgb sun=20
       fvdevice sim fault dead_led 2
     """
 
@@ -157,6 +159,31 @@ def status() -> None:
       fvdevice sim status --json
     """
     _show(_control().status())
+
+
+_SETTING_LIST = "\b\nSettings:\n" + "\n".join(
+    f"  {key:12} {meaning}" for key, meaning in MEANINGS.items()
+)
+
+
+@sim.command("set", epilog=_SETTING_LIST)
+@key_option
+@click.argument("changes", metavar="[KEY=VALUE]...", nargs=-1)
+def set_(changes: tuple[str, ...]) -> None:
+    """Change the simulated camera, hand and light, until the daemon stops. Prints every setting.
+
+    \b
+    Examples:
+      fvdevice sim set tone=srgb range=video delay_ms=40
+      fvdevice sim set sun=30 sun_flicker=0.2
+    """
+    from fvdevice.api.simulation import Set
+
+    if not all("=" in change for change in changes):
+        raise click.UsageError("Write each setting as KEY=VALUE, with no spaces.")
+    request = Set({key: value for key, _, value in (change.partition("=") for change in changes)})
+    settings = _control().client.request(request)["settings"]
+    emit({"ok": True, **settings}, " ".join(f"{key}={value}" for key, value in settings.items()))
 
 
 _FAULT_LIST = "\b\nFaults:\n" + "\n".join(

@@ -2,28 +2,34 @@
 
 import time
 
-from fvdevice.api.simulation import Lift, Place, SetFault, SimAction, SimStatus, Touch
+from msgspec import structs
+
+from fvdevice.api.simulation import Lift, Place, Set, SetFault, SimAction, SimStatus, Touch
 from fvdevice.sim.scene import DIFFUSER
 from fvdevice.sim.world import World
 from fvdevice.vein.pictures import decode_picture
 
 
 def act(world: World, action: SimAction) -> SimStatus:
+    placed_at = None
     match action:
         case Place(picture=None):
-            world.place(DIFFUSER)
+            placed_at = world.place(DIFFUSER)
         case Place(picture=bytes(picture)):
-            world.place(world.scene.fit(decode_picture(picture)))
+            fitted = world.filming.scene.fit(decode_picture(picture))
+            placed_at = world.place(world.filming.finger(fitted))
         case Lift():
             world.lift()
         case Touch():
             world.touch(action.base, action.tip)
+        case Set():
+            world.set(action.settings)
         case SetFault():
             world.fault(action.fault, action.on, action.part)
-    now = time.monotonic()
     return {
-        "at": now,
-        "levels": list(world.board.levels_at(now)),
+        "at": placed_at or time.monotonic(),
+        "levels": list(world.board.levels),
         "lamp": world.board.lamp.name.lower(),
         "faults": sorted(" ".join(fault).strip() for fault in world.faults),
+        "settings": structs.asdict(world.settings),
     }

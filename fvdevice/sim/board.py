@@ -6,12 +6,14 @@ import threading
 import time
 import tty
 from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from firmware_protocol.messages import DEBOUNCE_MS
 from firmware_protocol.reference import Chip, ReferenceBoard
 from fvdevice.hardware.board import DARK, Lamp
+from fvdevice.sim.hand import Contact
 
 # A chip that cannot keep up with the clock loses time, rather than answering ever later.
 MOST_CATCH_UP_MS = 200
@@ -29,7 +31,9 @@ class SimulatedBoard:
         self._stalled = False
         self._ran_until = time.monotonic()
         self._settling_ms = 0
-        self._history: deque[tuple[float, tuple[int, ...]]] = deque([(0.0, DARK)], maxlen=256)
+        self._history: deque[tuple[float, tuple[int, ...]]] = deque([(0.0, DARK)], maxlen=64)
+        self._contacts: Iterator[Contact] = iter(())
+        self._contact: Contact | None = None  # the next
         self.plug()
 
     @property
@@ -37,17 +41,24 @@ class SimulatedBoard:
         with self._lock:
             return self._chip.lamp
 
-    def levels_at(self, moment: float) -> tuple[int, ...]:
-        """The six levels at a recent time.monotonic()."""
-        with self._lock:
-            return next((levels for at, levels in reversed(self._history) if at <= moment), DARK)
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return self.history()[-1][1]
 
-    def set_sensors(self, base: bool, tip: bool) -> None:
+    def history(self) -> list[tuple[float, tuple[int, ...]]]:
+        """The last changes of the six levels, each with its time.monotonic(), oldest first."""
+        with self._lock:
+            return list(self._history)
+
+    def set_sensors(self, base: bool, tip: bool, later: Iterable[Contact] = ()) -> None:
+        """Each of `later` holds from its time. They may never end."""
         with self._lock:
             self._catch_up()
             # No hand is quicker than the debounce, but a script is: let the last change settle.
             self._run(self._settling_ms)
-            self._chip.set_sensors(base, tip)
+            self._contacts = iter(later)
+            self._contact = Contact(time.monotonic(), base, tip)
+            self._make_contact()
             self._settling_ms = DEBOUNCE_MS + 1
             if self._port:
                 self._port.wake()
@@ -93,10 +104,23 @@ class SimulatedBoard:
                 if not self._stalled:
                     self._chip.receive(data)
                 self._run(0)
-                wait_s = self._ran_until + self._chip.quiet_ms() / 1000 - time.monotonic()
+                due = self._ran_until + self._chip.quiet_ms() / 1000
+                wait_s = min(due, self._contact.at if self._contact else due) - time.monotonic()
 
     def _catch_up(self) -> None:
-        elapsed_ms = int((time.monotonic() - self._ran_until) * 1000)
+        now = time.monotonic()
+        while self._contact and self._contact.at <= now:
+            self._run_until(self._contact.at)
+            self._make_contact()
+        self._run_until(now)
+
+    def _make_contact(self) -> None:
+        assert self._contact
+        self._chip.set_sensors(self._contact.base, self._contact.tip)
+        self._contact = next(self._contacts, None)
+
+    def _run_until(self, moment: float) -> None:
+        elapsed_ms = max(int((moment - self._ran_until) * 1000), 0)
         self._ran_until += elapsed_ms / 1000
         self._run(min(elapsed_ms, MOST_CATCH_UP_MS))
 

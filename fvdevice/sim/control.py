@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fvdevice.api.client import Client
 from fvdevice.api.requests import check_image_sizes
-from fvdevice.api.simulation import Lift, Look, Place, SetFault, SimStatus, Touch
+from fvdevice.api.simulation import Lift, Look, Place, Set, SetFault, SimStatus, Touch
 from fvdevice.config import Config
 from fvdevice.errors import BadInput
 
@@ -32,6 +32,10 @@ class SimControl:
     def touch(self, base: bool, tip: bool) -> SimStatus:
         """Works the sensors alone."""
         return self.client.request(Touch(base, tip))
+
+    def set(self, **settings: str | float) -> SimStatus:
+        """The names are those of `settings.Settings`."""
+        return self.client.request(Set(settings))
 
     def fault(self, name: str, on: bool = True, part: int | str | None = None) -> SimStatus:
         """`name` is a key of `faults.FAULTS`; `part` is an LED's number, "base" or "tip"."""

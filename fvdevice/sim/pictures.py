@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput
 from fvdevice.sim.fingers import synthetic_finger
-from fvdevice.vein.pictures import QUARTER_TURNS, Pixels, Tip, decode_picture, tip_to_right
+from fvdevice.vein.pictures import QUARTER_TURNS, Pixels, Tip, decode_picture, png, tip_to_right
 
 
 def synthetic_picture(seed: int, placement: int) -> bytes:

@@ -12,7 +12,8 @@ from fvdevice.api.messages import Health, Prompt, Verdict, now_ms
 from fvdevice.errors import Unavailable
 from fvdevice.sim.control import SimControl
 
-_PATIENCE_S = 8.0
+_PATIENCE_S = 15.0
+_SEATING_PATIENCE_S = 8.0
 _FAULT_PATIENCE_S = 1.0
 _MESSAGES = msgspec.json.Decoder(Verdict | Health | Prompt)
 
@@ -51,6 +52,10 @@ class Visitor:
                     show="sample_taken" | "sample_refused" | "enrolled" | "not_enrolled"
                 ) if message.placement != answered:
                     return "retry", None, message.hint or message.show
+                case Prompt(show="place" | "push_further" | "lift") if (
+                    waited_s > _SEATING_PATIENCE_S
+                ):
+                    break
                 case Health(ready=False) if waited_s > _FAULT_PATIENCE_S:
                     return "fault", None, message.fault or "maintenance"
         if self._health and self._health.expires_ms > now_ms():

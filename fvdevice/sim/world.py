@@ -1,26 +1,34 @@
 """A whole simulated scanner: the board, the camera, what lies on the window, and what is broken."""
 
+import heapq
+import itertools
 import threading
 import time
-from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from firmware_protocol.reference import Chip
 from fvdevice.config import Config
 from fvdevice.errors import BadInput
-from fvdevice.hardware.board import DARK, Board
+from fvdevice.hardware.board import Board
 from fvdevice.hardware.camera import Camera
+from fvdevice.hardware.decoding import Buffer, Decoder
 from fvdevice.hardware.serial_board import SerialBoard
 from fvdevice.sim.board import SimulatedBoard
 from fvdevice.sim.camera import SimulatedCamera, missing
 from fvdevice.sim.faults import FAULTS
-from fvdevice.sim.scene import EMPTY, NOMINAL_LEVEL, Build, Floats, Scene
-from fvdevice.vein.pictures import Pixels
+from fvdevice.sim.filming import Filming, Schedule
+from fvdevice.sim.hand import Contact, bouncing
+from fvdevice.sim.scene import DIFFUSER, EMPTY, Build, Thing
+from fvdevice.sim.settings import Settings, changed
 
-_NOMINAL = (NOMINAL_LEVEL,) * 4 + (0, 0)
-_DARK_FRAMES = 16
+_QUICKEST_SWAP_S = 0.25  # from one finger's leaving to the next one's coming
+_CHATTER_S = 0.04
+_STRAY_LEVEL = 10
+_BRIGHTER = 24
 
 
 class World:
@@ -28,59 +36,70 @@ class World:
 
     def __init__(self, config: Config, chip: Chip | None = None, build: Build | None = None):
         self.board = SimulatedBoard(config.state_dir / "board.tty", chip=chip)
-        self.scene = Scene(config.camera, np.random.default_rng())
+        self.settings = Settings()
         self.faults: frozenset[tuple[str, str]] = frozenset()
-        self._fps = config.camera.fps
-        self._exposure_s = min((config.camera.exposure_us or 10**6) / 1e6, 1 / self._fps)
-        self._sound = self._build = build or Build()
+        self._config = config.camera
+        self.filming = Filming(config.camera, np.random.default_rng(), lambda: self.board.history())
+        self._sound = self.filming.build = build or Build()
         self._lock = threading.RLock()
         self._camera: SimulatedCamera | None = None
         self._touch = False, False
-        self._things: deque[tuple[float, Floats | float]] = deque([(0.0, EMPTY)], maxlen=8)
-        self._last_finger: Floats | float = 0.0
-        self._frozen: Pixels | None = None
-        self._dark_frames: deque[Pixels] = deque()
-        # The light of the last scan, frame by frame, and how far the present one has come.
-        self._tape: list[Floats] = [np.array(_NOMINAL, float)]
-        self._lit_frames = 0
+        self._lifted_at = -np.inf
 
     def open_camera(self) -> Camera:
         with self._lock:
             if self._has("camera_unplugged"):
                 raise missing()
-            self._camera = SimulatedCamera(self._fps, self._film)
+            self._camera = SimulatedCamera(self._config, self._schedule, self._film, self._controls)
             self._camera.stalled = self._has("camera_stalled")
             return self._camera
 
     def open_board(self) -> Board:
+        self.board.reset()  # as opening its port does to a Nano
         return SerialBoard(str(self.board.link))
 
     def close(self) -> None:
         self.board.close()
 
-    def lay(self, thing: Floats | float) -> None:
-        """Changes what lies on the window (see `Scene.render`), leaving the sensors as they are."""
+    def set(self, changes: Mapping[str, str | float]) -> None:
         with self._lock:
-            self._things.append((time.monotonic(), thing))
-            if thing is not EMPTY:
-                self._last_finger = thing
+            before, self.settings = self.settings, changed(self.settings, changes)
+            if self._camera and self.settings.bits != before.bits:  # it is another camera now
+                self._camera.decoder = Decoder(self._config)
+            self._wear()
 
-    def place(self, thing: Floats | float) -> None:
+    def lay(self, thing: Thing) -> None:
+        """Changes what lies on the window, leaving the sensors as they are."""
         with self._lock:
-            if all(self._touch):  # one finger has to leave before another can come
-                self.lift()
-            self.lay(thing)
-            self.touch(True, True)
+            self.filming.lay(thing, time.monotonic())
+
+    def place(self, thing: Thing) -> float:
+        """Returns the moment at which the switches closed."""
+        if all(self._touch):
+            self.lift()
+        time.sleep(max(self._lifted_at + _QUICKEST_SWAP_S - time.monotonic(), 0))
+        with self._lock:
+            now, settings = time.monotonic(), self.settings
+            self.filming.lay(thing, now, 0 if thing is DIFFUSER else settings.settle_ms / 1000)
+            self.touch(
+                True, True, bouncing(now, settings.bounce_ms / 1000, np.random.default_rng())
+            )
+        return now
 
     def lift(self) -> None:
         with self._lock:
             self.touch(False, False)
             self.lay(EMPTY)
 
-    def touch(self, base: bool, tip: bool) -> None:
+    def touch(self, base: bool, tip: bool, later: Iterable[Contact] = ()) -> None:
         with self._lock:
+            now = time.monotonic()
+            if any(self._touch) and not (base or tip):
+                self._lifted_at = now
             self._touch = base, tip
-            self.board.set_sensors(self._sensor("base", base), self._sensor("tip", tip))
+            pins = _at_the_pins([Contact(now, base, tip), *later], self.faults)
+            _, base, tip = next(pins)
+            self.board.set_sensors(base, tip, pins)
 
     def fault(self, name: str, on: bool = True, part: str | None = None) -> None:
         """Turning a fault off without naming a part mends every part."""
@@ -98,7 +117,7 @@ class World:
                 self.faults |= {(name, part or parts[0])}
             if on != before:
                 self._switch(name, on)
-            self._build = self._worn()
+            self._wear()
             self.touch(*self._touch)
 
     def _switch(self, name: str, on: bool) -> None:
@@ -108,7 +127,7 @@ class World:
             case "camera_stalled" if self._camera:
                 self._camera.stalled = on
             case "frozen_camera":
-                self._frozen = self._render(self._last_finger, _NOMINAL) if on else None
+                self.filming.freeze(on)
             case "board_reset":
                 self.board.reset()
             case "another_board":
@@ -117,8 +136,9 @@ class World:
         self.board.stall(self._has("board_stalled"))
         (self.board.unplug if self._has("board_unplugged") else self.board.plug)()
 
-    def _worn(self) -> Build:
-        sound = self._sound
+    def _wear(self) -> None:
+        """Gives the camera and the optics the settings, with the faults on top."""
+        sound, filming = self._sound, self.filming
         gains, wiring = list(sound.gains), list(sound.wiring)
         for name, part in sorted(self.faults):
             if name in ("dead_led", "weak_led"):
@@ -126,48 +146,46 @@ class World:
             elif name == "miswired_led":
                 led = int(part)
                 wiring[led], wiring[led + 1] = wiring[led + 1], wiring[led]
-        return replace(
+        filming.build = replace(
             sound,
             gains=tuple(gains),
             wiring=tuple(wiring),
-            stray_level=sound.stray_level + 10 * self._has("stray_light"),
             dirt=sound.dirt + 0.03 * self._has("dirty_window") + 0.006 * self._has("dusty_window"),
             banding=sound.banding + 0.04 * self._has("banding"),
         )
+        filming.settings = structs.replace(
+            self.settings,
+            sun=self.settings.sun + _STRAY_LEVEL * self._has("stray_light"),
+            black=self.settings.black + self._controls()["Brightness"],
+        )
+        filming.glowing = self._has("glowing_screen")
+        filming.replaying = self._has("replayed_video")
 
     def _has(self, name: str) -> bool:
         return any(name == active for active, _ in self.faults)
 
-    def _sensor(self, part: str, touched: bool) -> bool:
-        working = touched and ("dead_sensor", part) not in self.faults
-        return working or ("stuck_sensor", part) in self.faults
+    def _controls(self) -> dict[str, int]:
+        return {"Brightness": _BRIGHTER * self._has("changed_control")}
 
-    def _film(self, exposed_at: float) -> Pixels:
+    def _schedule(self, opens: float) -> Schedule:
         with self._lock:
-            moments = [exposed_at + self._exposure_s * (step + 0.5) / 8 for step in range(8)]
-            lights = [self.board.levels_at(moment) for moment in moments]
-            thing = next((t for at, t in reversed(self._things) if at <= moments[4]), EMPTY)
-            if self._frozen is not None:
-                return self._frozen
-            lit = any(light != DARK for light in lights)
-            self._lit_frames = self._lit_frames + 1 if lit else 0
-            if self._has("glowing_screen") and thing is not EMPTY:
-                return self._render(thing, _NOMINAL)
-            if not lit:
-                return self._render(thing, DARK) if self._build.stray_level else self._darkness()
-            levels = np.mean(lights, axis=0)
-            if self._has("replayed_video"):
-                recorded = self._tape[min(self._lit_frames, len(self._tape)) - 1]
-                return self._render(self._last_finger, tuple(recorded))
-            if self._lit_frames < 30:
-                self._tape[self._lit_frames - 1 :] = [levels]
-            return self._render(thing, tuple(levels))
+            return self.filming.schedule(opens)
 
-    def _darkness(self) -> Pixels:
-        """Only the noise moves, so a few frames in rotation do, and an idle camera costs little."""
-        frames = self._dark_frames
-        frames.append(self._render(0.0, DARK) if len(frames) < _DARK_FRAMES else frames.popleft())
-        return frames[-1]
+    def _film(self, frame: Schedule) -> Buffer | None:
+        with self._lock:
+            return self.filming.film(frame)
 
-    def _render(self, thing: Floats | float, levels: tuple[float, ...]) -> Pixels:
-        return self.scene.render(thing, levels, self._build)
+
+def _at_the_pins(contacts: list[Contact], faults: frozenset[tuple[str, str]]) -> Iterator[Contact]:
+    """What the board sees of the switches, through their faults."""
+
+    def pin(part: str, closed: bool, at: float) -> bool:
+        if ("chattering_sensor", part) in faults:
+            return at / _CHATTER_S % 2 < 1
+        return (closed and ("dead_sensor", part) not in faults) or ("stuck_sensor", part) in faults
+
+    chatters = any(name == "chattering_sensor" for name, _ in faults)
+    ticks = itertools.count(contacts[0].at, _CHATTER_S) if chatters else ()
+    for at in heapq.merge((contact.at for contact in contacts), ticks):
+        _, base, tip = next(contact for contact in reversed(contacts) if contact.at <= at)
+        yield Contact(at, pin("base", base, at), pin("tip", tip, at))

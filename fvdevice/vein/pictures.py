@@ -71,3 +71,7 @@ def tip_to_right(image: Pixels, tip: Tip) -> Pixels:
         raise BadInput("bad_tip", f"The tip must be right, left, up or down, not {tip!r}.")
     turns = QUARTER_TURNS[tip] if np.ndim(image) >= 2 else 0
     return np.ascontiguousarray(np.rot90(image, turns) if turns else image)
+
+
+def png(picture: Pixels) -> bytes:
+    return cv2.imencode(".png", picture)[1].tobytes()
