@@ -19,8 +19,8 @@ import cv2
 import fvdevice
 from benchmarks.population import STRANGERS, packed_fingers, populated
 from fvdevice.api.requests import Clock, Enroll, ListUsers, RemoveUser, Status, UpdateUser
-from fvdevice.capture.optics import png
 from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.vein.pictures import png
 
 SIZES = {"small": (320, 240), "large": (1920, 1440)}
 

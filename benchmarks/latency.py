@@ -2,7 +2,7 @@
 
     python -m benchmarks.latency [PEOPLE] [PLACEMENTS]
 
-Synthetic fingers on the simulated scanner, at 30 frames a second, with every check on. One
+Synthetic fingers on the default simulated scanner, calibrated, at 30 frames a second, with every check on. One
 placement in five is a stranger's. The idle figure includes the simulator, in the same process.
 """
 
@@ -28,6 +28,7 @@ def main(people=10_000, placements=500):
     generator, spans_ms, tally = random.Random(0), [], Counter()
     with populated(people) as unit:
         unit.start()
+        assert unit.cli("calibrate").status == 0
         with unit.visitor() as visitor:
             for _ in range(placements):
                 seed = generator.randrange(people) + STRANGERS * (generator.random() < 0.2)

@@ -1,10 +1,11 @@
 """What the scanner thread reports. These values are all that crosses to the service thread."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from fvdevice.api.maintenance import TryReport
 from fvdevice.errors import Problem
-from fvdevice.reasons import Fault, HealthWarning
+from fvdevice.reasons import Fault, HealthWarning, Hint
 from fvdevice.vein.sample import Poor, Sample
 
 
@@ -18,16 +19,28 @@ class HardwareUp:
 
 
 @dataclass(frozen=True)
-class HardwareDown:
-    """The LEDs are dark, and any scan or task under way is over."""
-
+class Complaint:
     reason: Fault
     message: str
 
 
 @dataclass(frozen=True)
+class HardwareDown(Complaint):
+    """The LEDs are dark, and any scan or task under way is over."""
+
+
+@dataclass(frozen=True)
+class SelfCheck:
+    """What is wrong with hardware that answers. Sent whenever it changes."""
+
+    fault: Complaint | None = None
+    advice: Mapping[HealthWarning, str] = field(default_factory=dict)
+    controls: dict[str, int] = field(default_factory=dict)  # the camera's
+
+
+@dataclass(frozen=True)
 class Position:
-    """The position sensors, after each change and after `HardwareUp`."""
+    """The position sensors, after each change. Both are open only once they have stayed so."""
 
     base: bool
     tip: bool
@@ -35,7 +48,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Seated:
-    """Both sensors closed, having both been open: a new placement. Follows its `Position`."""
+    """Both sensors closed, after the scanner was empty: a new placement. Follows its `Position`."""
 
     placement: int
     at: float  # monotonic seconds
@@ -45,12 +58,21 @@ class Seated:
 class Scanned:
     """The one answer to `scan(placement)`, unless the hardware goes down first.
 
-    A finger that left or was swapped is `Poor("hold_still")`, and a picture that did not follow
-    the light is `Poor("not_live")`.
+    A finger that left or never came to rest is `Poor("hold_still")`, and a picture that did not
+    follow the light is `Poor("not_live")`.
     """
 
     placement: int
     result: Sample | Poor
+    seen_at: float  # when its picture was taken
+
+
+@dataclass(frozen=True)
+class Tried:
+    """The figures of a scan that has been answered, for the log."""
+
+    hint: Hint | None
+    tries: tuple[TryReport, ...]
 
 
 @dataclass(frozen=True)
@@ -65,4 +87,14 @@ class TaskEnded:
     result: Mapping[str, object] | Problem
 
 
-ScannerEvent = HardwareUp | HardwareDown | Position | Seated | Scanned | TaskProgress | TaskEnded
+ScannerEvent = (
+    HardwareUp
+    | HardwareDown
+    | SelfCheck
+    | Position
+    | Seated
+    | Scanned
+    | Tried
+    | TaskProgress
+    | TaskEnded
+)

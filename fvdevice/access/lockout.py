@@ -18,8 +18,9 @@ class Lockout:
     failures: int = 0  # in a row
     failed_at: float = 0.0
     lately: float = (
-        0.0  # all failures up to `failed_at`, each fading over a day. No match clears it
+        0.0  # all failures up to `lately_at`, each fading over a day. No match clears it
     )
+    lately_at: float = 0.0
 
     @property
     def _open_at(self) -> float:
@@ -36,10 +37,14 @@ class Lockout:
         return math.pow(free / max(self._lately(now), free), 1.5)
 
     def _lately(self, now: float) -> float:
-        return self.lately * math.exp((self.failed_at - now) / DAY_S)
+        return self.lately * math.exp((self.lately_at - now) / DAY_S)
 
     def failed(self, now: float) -> "Lockout":
-        return Lockout(self.rules, self.failures + 1, now, self._lately(now) + 1)
+        return Lockout(self.rules, self.failures + 1, now, self._lately(now) + 1, now)
+
+    def excused(self, now: float, share: float) -> "Lockout":
+        """A failure that makes nobody wait, though it had that share of a full try's chance."""
+        return replace(self, lately=self._lately(now) + share, lately_at=now)
 
     def cleared(self) -> "Lockout":
         return replace(self, failures=0)

@@ -1,9 +1,10 @@
 """The state machine: a pure function from state, event and time to the next state and effects."""
 
 from dataclasses import replace
-from typing import assert_never
+from typing import assert_never, get_args
 
-from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated
+from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated, SelfCheck
+from fvdevice.access.matcher import WEAK_SHARE
 from fvdevice.access.state import (
     SAMPLES_NEEDED,
     Abort,
@@ -29,13 +30,16 @@ from fvdevice.access.state import (
     Tick,
     Verifying,
 )
+from fvdevice.api.messages import Show
 from fvdevice.errors import Unavailable
 from fvdevice.people.admission import Admitted, Denied
-from fvdevice.reasons import Fault, Hint
+from fvdevice.reasons import Circumstance, Fault, Hint
 from fvdevice.vein.sample import Poor, Sample
 
-# A scan takes a fifth of a second. After this long, its finger's owner may have walked away.
-MAX_ATTEMPT_S = 4.0
+MAX_ATTEMPT_S = 14.0  # a scan gives a restless finger ten seconds
+MAX_AGE_S = 3.0  # of a picture. After this long, its finger's owner may have walked away
+OUTAGE_S = 10.0  # that an enrolment outlasts: a board takes about three to restart
+_NOT_ALLOWED = ("disabled", "past_last_day", "clock_wrong", "bad_record")
 
 Step = tuple[State, list[Effect]]
 
@@ -43,18 +47,25 @@ Step = tuple[State, list[Effect]]
 def step(state: State, event: Event, now: float) -> Step:
     state = replace(state, lockout=state.lockout.at(now))
     effects: list[Effect] = []
-    if state.attempt and now - state.attempt.seated_at > MAX_ATTEMPT_S:
+    if isinstance(event, Scanned) and state.attempt and state.attempt.placement == event.placement:
+        state = replace(state, deadline=min(state.deadline, event.seen_at + MAX_AGE_S))
+    if state.attempt and now > state.deadline:
         state, effects = _conclude(state, state.attempt, Poor("too_slow"), now)
+    if not state.fault:
+        state = replace(state, faulty_since=now)
     state, more = _react(state, event, now)
-    return state, effects + more
+    state, stopped = _stop_for_fault(state, now)
+    return state, effects + more + stopped
 
 
 def _react(state: State, event: Event, now: float) -> Step:
     match event:
         case HardwareDown(reason):
-            return _stop_for_fault(replace(state, hardware_fault=reason, spent=True))
+            return replace(state, hardware_fault=reason, spent=True), []
+        case SelfCheck(fault):
+            return replace(state, self_check_fault=fault.reason if fault else None), []
         case PeopleFault(reason):
-            return _stop_for_fault(replace(state, people_fault=reason))
+            return replace(state, people_fault=reason), []
         case HardwareUp():
             return replace(state, hardware_fault=None), []
         case JobEnded():
@@ -63,12 +74,15 @@ def _react(state: State, event: Event, now: float) -> Step:
             return _start_job(state, event, now)
         case Position(base, tip):
             spent = (base or tip) and (state.spent or isinstance(state.job, Maintaining))
-            return replace(state, base=base, tip=tip, spent=spent), []
+            arriving = (base or tip) and not (state.base or state.tip)  # perhaps someone else
+            answer = None if arriving else state.answer
+            return replace(state, base=base, tip=tip, spent=spent, answer=answer), []
         case Seated():
             return _begin(state, event, now)
         case Scanned(placement, finding) | Judged(placement, finding):
             if state.attempt is None or state.attempt.placement != placement:
-                return state, []
+                forged = finding == Poor("not_live")  # it counts, though nobody waits for it now
+                return replace(state, lockout=state.lockout.failed(now)) if forged else state, []
             if isinstance(finding, Sample):
                 return state, [Judge(state.attempt, finding)]
             return _conclude(state, state.attempt, finding, now, searched=isinstance(event, Judged))
@@ -77,18 +91,25 @@ def _react(state: State, event: Event, now: float) -> Step:
     assert_never(event)
 
 
-def _stop_for_fault(state: State) -> Step:
+def _stop_for_fault(state: State, now: float) -> Step:
     if state.fault is None:
         return state, []
     effects: list[Effect] = []
     if state.attempt and not isinstance(state.attempt.job, Enrolling):
         effects.append(Announce(state.attempt, "fault", state.fault))
-    job = state.job
-    if job and (fault := _fault_for(state, job)):
-        if not _being_saved(job):
-            effects.append(Abort(job.number, _out_of_order(fault)))
-        job = None
-    return replace(state, job=job, attempt=None, answer=None), effects
+    job, answer = state.job, state.answer
+    if job and (fault := _fault_for(state, job)) and not _outlasts(state, job, now):
+        effects.append(Abort(job.number, _out_of_order(fault)))
+        state = _end_job(state, JobEnded(job.number, fault), now)
+        answer = state.answer
+    # Why an enrolment failed is to be read once the screen can show it.
+    answer = replace(answer, at=now) if answer and answer.show == "not_enrolled" else None
+    return replace(state, attempt=None, answer=answer), effects
+
+
+def _outlasts(state: State, job: Job, now: float) -> bool:
+    brief = not state.people_fault and now - state.faulty_since < OUTAGE_S
+    return isinstance(job, Enrolling) and (brief or job.complete)
 
 
 def _fault_for(state: State, job: Job) -> Fault | None:
@@ -126,8 +147,8 @@ def _end_job(state: State, ended: JobEnded, now: float) -> State:
     if state.attempt and state.attempt.job:  # a finger that came for the job must not be identified
         state = replace(state, attempt=None)
     if isinstance(job, Enrolling):
-        show = Answer("enrolled" if ended.succeeded else "not_enrolled", now, name=job.user)
-        state = replace(state, answer=show)
+        show: Show = "not_enrolled" if ended.failure else "enrolled"
+        state = replace(state, answer=Answer(show, now, name=job.name, reason=ended.failure))
     return replace(state, job=None)
 
 
@@ -138,11 +159,14 @@ def _begin(state: State, seated: Seated, now: float) -> Step:
         return state, effects
     attempt = Attempt(seated.placement, seated.at, job)
     answered = replace(state, answered=seated.placement)
+    if state.fault and isinstance(job, Enrolling):
+        return state, effects
     if state.fault:
         return answered, [*effects, Announce(attempt, "fault", state.fault)]
     if state.lockout.wait_s(now) and not isinstance(job, Enrolling):
         return answered, [*effects, Announce(attempt, "locked_out", "too_many_failures")]
-    return replace(state, attempt=attempt), [*effects, Scan(seated.placement)]
+    state = replace(state, attempt=attempt, deadline=seated.at + MAX_ATTEMPT_S)
+    return state, [*effects, Scan(seated.placement)]
 
 
 def _interrupt(state: State, now: float) -> Step:
@@ -163,11 +187,17 @@ def _conclude(
             answer, lockout = Answer("welcome", now, name=finding.name), lockout.cleared()
             verdict = Announce(attempt, "match", "recognised", finding)
         case Denied(reason):
-            answer, lockout = Answer("refused", now), lockout.failed(now)
+            answer = Answer(
+                "refused", now, reason="not_allowed" if reason in _NOT_ALLOWED else None
+            )
+            lockout = lockout.failed(now)
             verdict = Announce(attempt, "no_match", reason, finding)
         case Poor(hint):
             # Every try that luck could have turned into a match counts, a replayed video's too.
-            lockout = lockout.failed(now) if searched or hint == "not_live" else lockout
+            if hint in get_args(Circumstance):
+                lockout = lockout.excused(now, WEAK_SHARE * searched)
+            elif searched or hint == "not_live":
+                lockout = lockout.failed(now)
             answer, verdict = Answer("try_again", now, hint), Announce(attempt, "retry", hint)
         case Placed():
             raise AssertionError("only an enrolment keeps a sample")

@@ -7,7 +7,7 @@ from fvdevice.access.state import SAMPLES_NEEDED, Answer, Enrolling, Maintaining
 from fvdevice.api.messages import Show
 from fvdevice.hardware.board import Lamp
 
-ANSWER_STAYS_S = 2.0
+ANSWER_STAYS_S, FAILURE_STAYS_S = 2.0, 10.0  # the second, for why an enrolment failed
 _LAMPS = {
     "hold_still": Lamp.BUSY,
     **dict.fromkeys(("welcome", "sample_taken", "enrolled"), Lamp.GOOD),
@@ -22,13 +22,16 @@ def prompt(state: State, now: float) -> dict[str, Any]:
         "show": answer.show,
         "hint": answer.hint,
         "name": answer.name,
+        "reason": answer.reason,
         "base": state.base,
         "tip": state.tip,
         "placement": state.answered,
         "wait_s": math.ceil(state.lockout.wait_s(now)),
     }
     if isinstance(job := state.job, Enrolling):
-        fields["name"] = answer.name or job.user
+        fields["name"] = answer.name or job.name
+        fields["finger"] = job.finger
+        fields["seconds_left"] = math.ceil(min(max(job.deadline - now, 0), 86_400))
         fields |= {"samples_taken": len(job.samples), "samples_needed": SAMPLES_NEEDED}
     return fields
 
@@ -43,9 +46,11 @@ def _answer(state: State, now: float) -> Answer:
     if isinstance(state.job, Maintaining):
         return Answer("maintenance", now)
     if state.attempt:
-        return Answer("hold_still", now)
-    if state.answer and now - state.answer.at < ANSWER_STAYS_S:
-        return state.answer
+        return Answer("hold_still" if state.base == state.tip else "push_further", now)
+    if answer := state.answer:
+        stays_s = FAILURE_STAYS_S if answer.show == "not_enrolled" else ANSWER_STAYS_S
+        if now - answer.at < stays_s:
+            return answer
     if state.lockout.wait_s(now) and not isinstance(state.job, Enrolling):
         return Answer("wait", now)
     if state.spent:

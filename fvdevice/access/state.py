@@ -1,5 +1,6 @@
 """The values of the state machine: its state, what it is told, and what it orders."""
 
+import math
 from dataclasses import dataclass, field
 
 from fvdevice.access import events
@@ -9,7 +10,7 @@ from fvdevice.api.messages import Outcome, Show
 from fvdevice.api.results import EnrolProgress, VerifyProgress
 from fvdevice.errors import Problem
 from fvdevice.people.admission import Admitted, Denied
-from fvdevice.reasons import Fault, Hint, VerdictReason
+from fvdevice.reasons import Fault, Hint, Refusal, VerdictReason
 from fvdevice.vein.sample import Poor, Sample
 
 SAMPLES_NEEDED = 3
@@ -28,8 +29,10 @@ class Verifying:
 @dataclass(frozen=True)
 class Enrolling:
     number: int
-    user: str
+    name: str  # as the screen shows it
     taken: Taken = field(default_factory=Taken)
+    finger: str | None = None
+    deadline: float = math.inf
 
     @property
     def samples(self) -> tuple[Sample, ...]:
@@ -65,24 +68,28 @@ class Answer:
     at: float
     hint: Hint | None = None
     name: str | None = None
+    reason: Refusal | None = None
 
 
 @dataclass(frozen=True)
 class State:
     lockout: Lockout
     hardware_fault: Fault | None = "starting"
+    self_check_fault: Fault | None = None
     people_fault: Fault | None = None
+    faulty_since: float = 0.0  # while there is a fault
     base: bool = False
     tip: bool = False
     spent: bool = True  # whatever lies on the scanner has to be lifted first
     job: Job | None = None
     attempt: Attempt | None = None
+    deadline: float = 0.0  # the attempt's
     answer: Answer | None = None
     answered: int = 0  # the last placement that got an answer
 
     @property
     def fault(self) -> Fault | None:
-        return self.people_fault or self.hardware_fault
+        return self.people_fault or self.hardware_fault or self.self_check_fault
 
 
 # What a sample turned out to be.
@@ -118,7 +125,7 @@ class PeopleFault:
 @dataclass(frozen=True)
 class JobEnded:
     number: int
-    succeeded: bool = False
+    failure: Refusal | None = None
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,7 @@ class Tick:
 Event = (
     events.HardwareUp
     | events.HardwareDown
+    | events.SelfCheck
     | events.Position
     | events.Seated
     | events.Scanned

@@ -12,7 +12,7 @@ from fvdevice.reasons import Defect, Hint, Mishandling, Uncalibrated
 Level = Annotated[int, Meta(ge=0, le=255)]
 # The board allows a minute of light before it insists on a rest.
 LitSeconds = Annotated[float, Meta(gt=0, le=55)]
-Step = Literal["clear", "diffuser", "dark", "delay", "window", "leds", "trial"]
+Step = Literal["clear", "diffuser", "dark", "delay", "tone", "window", "leds", "trial"]
 
 
 class Guidance(TypedDict):
@@ -41,7 +41,9 @@ class Trial(TypedDict):
 
     tip: Tip
     window: list[float]
-    exposure_ms: list[float]
+    exposure_ms: list[float]  # from when to when a frame sees light. Empty if unknown
+    readout_ms: float | None
+    black: float | None
     gamma: float
     levels: list[int]
     zones: list[float]
@@ -49,17 +51,30 @@ class Trial(TypedDict):
     marks: float
 
 
+class Proof(TypedDict):
+    """From scans of the diffuser with the new calibration."""
+
+    passed: int  # of the light checks
+    checks: int
+    exposure: float  # of the darkest zone, as a share of the target
+    noise: float
+
+
 class Measurements(TypedDict, total=False):
     """As far as the procedure got."""
 
+    tone: list[list[float]]  # grey levels, each with its light
     profiles: list[list[float]]
     window_png: str  # Base64
     before: Trial
     after: Trial
+    proof: Proof
 
 
 class Calibrated(Measurements):
     ok: bool
+    saved: bool  # even if not ok: what the findings left sound
+    made_at: str
     seconds: float
     previous: PreviousCalibration
     findings: list[Finding]
@@ -97,8 +112,25 @@ class SensorChange(SensorState):
     changes: int
 
 
+class TryReport(Quality):
+    """The figures of one try at a scan. See docs/exposure.md."""
+
+    profile: str
+    exposure_ms: list[float]
+    levels: list[int]
+    blinded: float
+    outside: float
+    led_light: float
+    zones: int
+    stillness: float
+    chance: float
+    allowed: float
+    failure: Hint | None
+
+
 class Captured(Exposure, Quality):
     pictures: dict[str, str]  # PNG files in Base64, by stage
+    recording: str | None  # a ZIP file in Base64, if one was asked for
 
 
 class LiveFrame(Exposure, Quality, SensorState):
@@ -112,7 +144,7 @@ class LivePicture(LiveFrame):
 class Calibrate(
     Maintenance[CalibrationStep, Calibrated], frozen=True, kw_only=True, tag="calibrate"
 ):
-    """Measures the scanner, and saves the result unless it finds something wrong."""
+    """Measures the scanner, and saves what it could measure."""
 
     seconds: Annotated[float, Meta(gt=0, le=120)] = 90.0
 
@@ -149,6 +181,7 @@ class CaptureFrame(Maintenance[Guidance, Captured], frozen=True, kw_only=True, t
     """Waits for a finger, and returns its picture and the recogniser's stages."""
 
     wait: bool = True
+    record: bool = False
     seconds: Annotated[float, Meta(gt=0, le=300)] = 30.0
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from fvdevice.reasons import Failure, Fault, HealthWarning, Hint, VerdictReason
+from fvdevice.reasons import Failure, Fault, HealthWarning, Hint, Refusal, VerdictReason
 
 VERSION = 1
 LIFE_MS = 2000
@@ -85,6 +85,9 @@ class Prompt(Message, frozen=True, kw_only=True, tag="prompt"):
     wait_s: int = 0
     samples_taken: int = 0
     samples_needed: int = 0  # above 0 during an enrolment
+    finger: str | None = None  # the one that is being enrolled
+    seconds_left: int = 0  # for the enrolment
+    reason: Annotated[str, _known(Refusal)] | None = None  # with refused and not_enrolled
 
 
 class Reply(Struct, frozen=True, tag_field="type"):

@@ -47,6 +47,12 @@ class Status(Request[Nothing, results.DaemonStatus], frozen=True, tag="status"):
     roles = ROLES
 
 
+class Diagnose(Request[Nothing, results.Diagnosis], frozen=True, tag="diagnose"):
+    """Asks for what a support bundle holds of the daemon. It names nobody."""
+
+    roles = ("technician", "admin")
+
+
 class Clock(Request[Nothing, results.ClockReading], frozen=True, tag="clock"):
     """Asks for the device's monotonic time, which the door's rule needs."""
 

@@ -1,7 +1,7 @@
 """The `data` of each reply. They are plain dictionaries, as they come out of the JSON."""
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from fvdevice.api.messages import Outcome
 from fvdevice.reasons import Fault, Flaw, HealthWarning, Hint, Trend, VerdictReason
@@ -33,6 +33,11 @@ class DaemonStatus(Wellbeing):
     board_serial: str | None
     firmware: str | None
     wait_s: int
+
+
+class Diagnosis(TypedDict):
+    controls: dict[str, int]  # the camera's
+    log: list[dict[str, Any]]  # the last scans' figures, and changes in the hardware's health
 
 
 class ClockReading(TypedDict):

@@ -1,52 +1,89 @@
-"""What a burst must pass before its picture is used. Each check is a pure function of it."""
+"""What a burst must pass before its picture is used. The figures are a pure function of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from fvdevice.capture.burst import Burst
-from fvdevice.capture.liveness import FAINTEST, misfit
-from fvdevice.capture.optics import Floats, View
+from fvdevice.capture.liveness import FAINTEST, chance, combined
+from fvdevice.capture.optics import ZONES
+from fvdevice.capture.tone import CLIPPED, Floats
 from fvdevice.reasons import Hint
 
-STILL = 0.65  # the least correlation of the veins in the even frame and in the picture
+MOST_BLINDED = 0.3
+STILL = 0.65
+_DIMMED = 0.25  # on top of outside light, a tone curve leaves the LEDs' light little contrast
 
 
 @dataclass(frozen=True)
-class Check:
-    hint: Hint
-    passes: Callable[[Burst], bool]
-    early: bool = False  # it reads no correction, so it can run while the picture is exposed
+class Figures:
+    blinded: float  # the share of the finger that clips with the LEDs off
+    outside: float  # outside light's share of the picture
+    led_light: float  # what the LEDs add to the picture
+    zones: int  # that the finger reaches
+    stillness: float  # the correlation of the veins in the even frame and in the picture
+    chances: tuple[float, ...]  # for each challenge: see `liveness.chance`
+    allowed: float  # for all of them together
+
+    @property
+    def chance(self) -> float:
+        return combined(self.chances)
+
+    @property
+    def failure(self) -> Hint | None:
+        """The first two do not depend on the challenges, so they give a forgery no free try."""
+        if self.blinded > MOST_BLINDED:
+            return "sunlight"
+        if self.stillness < STILL:
+            return "hold_still"
+        return "not_live" if self.chance > self.allowed else None
 
 
-def follows_light(burst: Burst) -> bool:
-    return misfit(burst) < burst.profile.tolerance
+def chances(burst: Burst) -> tuple[float, ...]:
+    """They read no correction, so they can be worked out while the picture is exposed."""
+    return tuple(chance(burst, answer) for answer in burst.challenges)
 
 
-def kept_still(burst: Burst) -> bool:
+def measure(burst: Burst, known_chances: Sequence[float] = ()) -> Figures:
+    picture, finger = burst.last.view, burst.finger
+    return Figures(
+        blinded=float((picture.unlit[finger] >= CLIPPED).mean()),
+        outside=burst.outside_share,
+        led_light=burst.led_light,
+        zones=_zones(burst),
+        stillness=_stillness(burst),
+        chances=tuple(known_chances) or chances(burst),
+        allowed=burst.profile.chance,
+    )
+
+
+def _zones(burst: Burst) -> int:
+    """Those in which there is finger, and not something that lets next to no light through."""
+    even, optics = burst.even.view, burst.optics
+    passed = optics.means(even.light + even.unlit - burst.black, burst.finger, ZONES)
+    columns = np.asarray(burst.finger.any(axis=0))
+    covered = np.array([columns[zone].mean() for zone in optics.columns(ZONES)])
+    return int(((covered > 0.2) & (passed > max(passed.max() / 8, FAINTEST))).sum())
+
+
+def _stillness(burst: Burst) -> float:
+    """The LEDs' own light must show those veins too, so that no screen can supply them."""
     first, last = burst.even.view, burst.last.view
-    if min(first.light.mean(), last.light.mean()) <= 1 and not follows_light(burst):
-        return True  # there are no veins to compare, and the light check gives the reason
     usable = (burst.finger & ~first.clipped & ~last.clipped).astype(np.uint8)
     inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
-    a, b = (_veins(view)[inside] for view in (first, last))
-    return bool(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9) >= STILL)
+    picture = _veins(last.light + last.unlit - burst.black)[inside]
+
+    def likeness(light: Floats) -> float:
+        veins = _veins(light)[inside]
+        return float(veins @ picture / (np.linalg.norm(veins) * np.linalg.norm(picture) + 1e-9))
+
+    if not burst.outside_light:
+        return likeness(first.light)
+    return min(likeness(first.light + first.unlit - burst.black), likeness(first.light) + _DIMMED)
 
 
-# Stillness comes first: a finger that moves fails the light check too, and is no forgery.
-CHECKS = (Check("hold_still", kept_still), Check("not_live", follows_light, early=True))
-
-
-def first_failure(burst: Burst, known: Mapping[Check, bool] | None = None) -> Hint | None:
-    """`known` holds the results of checks that have run already."""
-    for check in CHECKS:
-        if not (known[check] if known and check in known else check.passes(burst)):
-            return check.hint
-    return None
-
-
-def _veins(view: View) -> Floats:
-    fine = cv2.GaussianBlur(np.log(view.light + FAINTEST), (0, 0), 1.2)
+def _veins(light: Floats) -> Floats:
+    fine = cv2.GaussianBlur(np.log(np.maximum(light, 0) + 2), (0, 0), 1.2)
     return np.asarray(fine - cv2.blur(fine, (1, 9)))

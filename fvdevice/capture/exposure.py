@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fvdevice.capture.optics import CLIPPED, ZONES, Floats, Levels, Mask, Optics, View
+from fvdevice.capture.optics import ZONES, Mask, Optics, View
+from fvdevice.capture.timing import Levels
+from fvdevice.capture.tone import CLIPPED, Floats
 
 TARGET = 90.0  # grey levels: leaves room for the joints and the rim, which are far brighter
 CLOSE_ENOUGH = 0.11
-MOST_CLIPPED = 0.01
+WORTH_A_FRAME = 0.4  # a further correction costs a tenth of a second
+MOST_CLIPPED = 0.03
 _PEAK = CLIPPED - 20
 _LOWEST_TARGET = 0.6 * TARGET  # past this, a patch of glare costs less than a dark finger
 
@@ -35,18 +38,22 @@ def meter(optics: Optics, view: View, finger: Mask) -> Reading:
             # Clipping hides how bright a zone is, so assume the more, the more of it clips.
             zones[zone] = light.mean() * (1 + 2 * view.clipped[:, columns][inside].mean() ** 2)
             rank = int(0.985 * light.size)
-            peak = max(float(np.partition(light, rank)[rank]), 1.0)
-            targets[zone] = np.clip(light.mean() * _PEAK / peak, _LOWEST_TARGET, TARGET)
+            room = np.maximum(_PEAK - view.unlit[:, columns][inside], 1)
+            fill = max(float(np.partition(light / room, rank)[rank]), 1 / _PEAK)
+            lowest = _LOWEST_TARGET * room.mean() / _PEAK
+            targets[zone] = np.clip(light.mean() / fill, lowest, TARGET)
     return Reading(zones, targets, float((view.clipped & finger).sum() / max(finger.sum(), 1)))
 
 
-def correct(optics: Optics, levels: Levels, reading: Reading, max_level: int) -> Levels | None:
+def correct(
+    optics: Optics, levels: Levels, reading: Reading, max_level: int, again: bool = False
+) -> Levels | None:
     """Better levels than those that gave `reading`, or None if there is little to gain."""
     response = optics.response
     sent = np.maximum(response @ levels, 1e-6)
     better = solve(response, sent * reading.targets / np.maximum(reading.zones, 0.5), max_level)
     change = np.abs(response @ better / sent - 1).max()
-    enough = CLOSE_ENOUGH if reading.clipped < MOST_CLIPPED else CLOSE_ENOUGH / 3
+    enough = WORTH_A_FRAME if again and reading.clipped < MOST_CLIPPED else CLOSE_ENOUGH
     return better if change > enough else None
 
 

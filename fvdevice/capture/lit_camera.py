@@ -1,165 +1,136 @@
 """The camera and the board together: frames known to have been made under a given light.
 
 The light is set first and its frame collected later, so that successive frames can each have their
-own light although each arrives late. A frame counts only if its whole exposure lies between the
+own light although each arrives late. A row counts only if its whole exposure lies between the
 board's acknowledgement and the next command. A loaded host misses frames, and sets them again.
 """
 
 import math
-import threading
-import time
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
-from fvdevice.capture.optics import Levels, Optics
+from fvdevice.capture.frame_feed import Feed
+from fvdevice.capture.timing import (
+    LONGEST_DELAY_S,
+    Levels,
+    LightSetting,
+    Shot,
+    Timing,
+    exposed_by,
+    shot_under,
+    timing_from_edge,
+)
+from fvdevice.config import CameraConfig
 from fvdevice.hardware.board import DARK, LEASE_MS, Board
-from fvdevice.hardware.camera import Camera, Frame
+from fvdevice.hardware.camera import Frame
 from fvdevice.hardware.faults import HardwareFault
 
 _LEASE_S = 0.9 * LEASE_MS / 1000  # the board's clock is only a ceramic resonator
-_TICK_S = 0.02
+_TICK_S = 0.01
 _PATIENCE_S = 5.0
 
 
 class Interrupted(Exception):
-    """The work in hand has lost its point: the finger moved, or someone called it off."""
-
-
-@dataclass
-class LightSetting:
-    """One setting of the LEDs, and the time for which it is certain to have held."""
-
-    levels: Levels
-    sent: float
-    since: float
-    until: float
-    slack_s: float = 0.0  # how far to distrust the camera's timestamps
+    """The work in hand has lost its point: the finger left, or someone called it off."""
 
 
 class LitCamera:
-    """Reads the camera all the time. Every wait calls `poll_board`, which may raise Interrupted."""
+    """Every wait calls `poll`, which may raise Interrupted. Each user sets `timing` first."""
 
     def __init__(
-        self, camera: Camera, board: Board, optics: Optics, fps: int, poll_board: Callable[[], None]
+        self, config: CameraConfig, feed: Feed, board: Board, poll: Callable[[], None]
     ) -> None:
-        self.board, self.optics, self.period_s = board, optics, 1 / fps
-        self._camera, self._poll_board = camera, poll_board
-        self._frames: deque[Frame] = deque(maxlen=32)
-        self._arrived = threading.Condition()
-        self._failure: Exception | None = None
-        self._closing = False
-        now = time.monotonic()
-        self.present = LightSetting(DARK, now, now, math.inf)
-        self._reader = threading.Thread(target=self._read, name="camera", daemon=True)
-        self._reader.start()
+        self.config, self.board, self.period_s = config, board, 1 / config.fps
+        self.now, self.frames, self.poll = feed.now, feed.frames, poll
+        self.timing = Timing.cautious(config)
+        self.present = LightSetting(DARK, -math.inf, -math.inf, math.inf)
+        self._feed = feed
 
-    def close(self) -> None:
-        """Stops reading. The camera and the board stay their opener's to close."""
-        self._closing = True
-        self._reader.join()
-
-    def check(self) -> None:
-        """Raises whatever stopped the camera."""
-        if self._failure:
-            raise self._failure
-
-    def light(self, levels: Levels, slack_s: float = 0.0) -> LightSetting:
+    def light(self, levels: Levels) -> LightSetting:
         """Changes the light at once."""
         levels = tuple(min(level, self.board.info.max_level) for level in levels)
-        sent = time.monotonic()
+        sent = self.now()
         self.present.until = min(self.present.until, sent)
         since = self.board.light(levels)
         until = sent + _LEASE_S if any(levels) else math.inf
-        self.present = LightSetting(levels, sent, since, until, slack_s)
+        self.present = LightSetting(levels, sent, since, until)
         return self.present
 
-    def light_next(self, levels: Levels, slack_s: float = 0.0) -> LightSetting:
-        """Changes the light as soon as the present one should have had its frame."""
-        self.pause(self._exposed_by(self.present) - time.monotonic())
-        return self.light(levels, slack_s)
+    def light_next(self, levels: Levels) -> LightSetting:
+        """Changes the light as soon as every row should have seen the present one."""
+        self.pause(exposed_by(self.present, self.frames(), self.timing, self.period_s) - self.now())
+        return self.light(levels)
 
-    def collect(self, setting: LightSetting, after: Frame | None = None) -> Frame:
-        """The latest frame made wholly under that light, waiting for one later than `after`."""
-        deadline = time.monotonic() + _PATIENCE_S
-        while time.monotonic() < deadline:
+    def collect(self, light: LightSetting, whole: bool = False, after: float = -math.inf) -> Shot:
+        """Waits for a frame under that light. See `shot_under`. `after` is a frame's stamp."""
+        deadline = self.now() + _PATIENCE_S
+        while self.now() < deadline:
             frames = self.frames()
-            if (frame := self._made_under(setting, frames)) and frame is not after:
-                return frame
-            if setting is not self.present and frames[-1].exposed_at > self._last_stamp(setting):
-                setting = self.light_next(setting.levels, setting.slack_s)
+            if shot := self._under(light, [f for f in frames if f.exposed_at > after], whole):
+                return shot
+            row_s = self.timing.closes_s - self.timing.readout_s
+            if light is not self.present and frames[-1].exposed_at + row_s > light.until:
+                light = self.light_next(light.levels)
             else:
-                self.wait(_TICK_S, seen=frames)
+                self.wait(last=frames[-1])
         raise HardwareFault(
             "camera_stalled",
             "The camera's timestamps do not keep up with the clock. Replug it, or try another.",
         )
 
-    def shoot(self, levels: Levels, slack_s: float = 0.0) -> Frame:
-        return self.collect(self.light(levels, slack_s))
+    def shoot(self, levels: Levels) -> Shot:
+        return self.collect(self.light(levels), whole=True)
 
-    def latest(self) -> Frame | None:
-        """A frame already made under the present light, if there is one."""
-        return self._made_under(self.present, self.frames())
+    def latest(self) -> Shot | None:
+        """The newest frame, if it was made under the present light."""
+        if not (shot := self._under(self.present, self.frames()[-1:], whole=True)):
+            return None
+        return Shot(replace(self.present, since=self._opened(shot.frame)), shot.frame)
 
-    def frames(self) -> list[Frame]:
-        """The last few frames, oldest first, whatever their light."""
-        with self._arrived:
-            return list(self._frames)
+    def find_timing(self, unlit: Frame, light: LightSetting) -> bool:
+        """Sets `timing` by a light that has just come on. False if that never shows."""
+        while self.now() < light.since + LONGEST_DELAY_S + 2 * self.period_s:
+            frames = self.frames()
+            if found := timing_from_edge(unlit, light, frames, self.config):
+                self.timing = found
+                return True
+            self.wait(last=frames[-1])
+        return False
 
-    def wait(self, seconds: float = _TICK_S, seen: list[Frame] | None = None) -> None:
-        """Keeps the light on for a moment. Ends early when a frame arrives that was not `seen`."""
-        self._poll_board()
-        self.check()
+    def wait(self, seconds: float = _TICK_S, last: Frame | None = None) -> None:
+        """Keeps the light on for a moment. Ends early when a later frame than `last` comes."""
+        end = self.now() + min(seconds, _TICK_S)
+        self.poll()
         self._renew()
-        with self._arrived:
-            if seen is None or seen == list(self._frames):
-                self._arrived.wait(min(seconds, _TICK_S))
+        self._feed.wait(max(end - self.now(), 0), last or self.frames()[-1])
 
     def pause(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left_s := end - time.monotonic()) > 0:
+        end = self.now() + seconds
+        while (left_s := end - self.now()) > 0:
             self.wait(left_s)
 
     def await_sensors(self, wanted: Callable[[int], bool], seconds: float) -> bool:
         """Whether the number of closed sensors came to be as `wanted` in time."""
-        deadline = time.monotonic() + seconds
+        deadline = self.now() + seconds
         while not wanted((sensors := self.board.sensors()).base + sensors.tip):
-            if time.monotonic() > deadline:
+            if self.now() > deadline:
                 return False
             self.wait()
         return True
 
+    def _under(self, light: LightSetting, frames: list[Frame], whole: bool) -> Shot | None:
+        # A frame that has come has closed, whatever the timing allows for.
+        held = replace(light, until=math.inf) if light.until > self.now() else light
+        shot = shot_under(held, frames, self.timing, whole)
+        return shot and Shot(light, shot.frame)
+
+    def _opened(self, frame: Frame) -> float:
+        return frame.exposed_at + self.timing.opens_s - self.timing.doubt_s - 1e-6
+
     def _renew(self) -> None:
-        setting, sent = self.present, time.monotonic()
-        if setting.until - sent < _LEASE_S * 0.75:
-            acknowledged = self.board.light(setting.levels)
-            if acknowledged > setting.until:  # the lease ran out, and the LEDs were dark for a time
-                setting.since = acknowledged
-            setting.until = sent + _LEASE_S
-
-    def _made_under(self, setting: LightSetting, frames: list[Frame]) -> Frame | None:
-        first, last = self._first_stamp(setting), self._last_stamp(setting)
-        return next((f for f in reversed(frames) if first <= f.exposed_at <= last), None)
-
-    def _first_stamp(self, setting: LightSetting) -> float:
-        return setting.since + setting.slack_s - self.optics.opens_s
-
-    def _last_stamp(self, setting: LightSetting) -> float:
-        return min(setting.until, time.monotonic()) - setting.slack_s - self.optics.closes_s
-
-    def _exposed_by(self, setting: LightSetting) -> float:
-        """When the first frame wholly under that light should be over, by the camera's rhythm."""
-        beat, first = self.frames()[-1].exposed_at, self._first_stamp(setting)
-        stamp = beat + math.ceil((first - beat) / self.period_s) * self.period_s
-        return stamp + self.optics.closes_s + setting.slack_s + 0.001
-
-    def _read(self) -> None:
-        try:
-            while not self._closing:
-                frame = self._camera.read()
-                with self._arrived:
-                    self._frames.append(frame)
-                    self._arrived.notify_all()
-        except Exception as failure:
-            self._failure = failure
+        light, sent = self.present, self.now()
+        if light.until - sent < _LEASE_S * 0.75:
+            acknowledged = self.board.light(light.levels)
+            if acknowledged > light.until:  # the lease ran out, and the LEDs were dark for a time
+                light.since = acknowledged
+            light.until = sent + _LEASE_S

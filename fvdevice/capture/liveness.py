@@ -1,54 +1,60 @@
-"""How well the frames of a scan follow this scanner's light, here and now.
+"""Whether the frames of a scan follow this scanner's light, here and now.
 
 A challenge gives each zone's LED a random level. Divided by a picture under even light, the finger
-cancels out and the light's own shape is left. Some plausible scanner must explain that shape.
+cancels out and the light's own shape is left. The levels that were set should explain that shape
+better than nearly all those that might have been. This is a randomisation test: a recording cannot
+depend on the challenge, so its rank is a matter of chance, however wrong the model of the light.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from random import Random
 
 import numpy as np
 
-from fvdevice.capture.burst import Burst
-from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Floats, Levels, Optics
+from fvdevice.capture.burst import Burst, LitFrame
+from fvdevice.capture.optics import ALONG, STRIPS, ZONES, Optics
+from fvdevice.capture.timing import Levels
+from fvdevice.capture.tone import UNMEASURED, Floats
 from fvdevice.hardware.board import LEDS
 
 HIGHEST_RATIO = 2.4
-FAINTEST = 2.0  # grey levels that a strip needs to count as evidence
+FAINTEST = 1.5  # light that a strip needs to count as evidence
+_LEAST_CHANGE = 0.08  # of the picture, below which it has not answered at all
+_DECOYS = 20_000
+_PAIRS = np.triu_indices(ZONES)
 
 
 @dataclass(frozen=True, eq=False)
-class Scanners:
-    """A sample of the ways in which a scanner and a finger may spread the light."""
+class Models:
+    """A sample of the ways in which a scanner and a finger may turn levels into a picture."""
 
     shares: Floats  # (n, STRIPS, ZONES): each LED's share of each strip's light
-    powers: Floats  # (n, 1): the camera's tone curve
+    powers: Floats  # (n, 1): undo the tone curve
+    crushes: Floats  # (n, 1): light that is lost below black
+    waverings: Floats  # (2, n, 1): outside light's change in either frame, as a share of it
 
 
-@lru_cache(maxsize=2)
-def plausible(optics: Optics, worn: bool) -> Scanners:
-    """Scanners like this one. A `worn` one may have a failing LED, or an unmeasured tone curve."""
-    rng, n = np.random.default_rng(0), 3000
-    spill, unevenness, gamma = (1.7, 1.5, 2.3) if worn else (1.3, 1.3, 1.0)
-    stretch = spill ** rng.uniform(-1, 1, (n, 1))
-    haze = rng.uniform(0, 0.12, (n, 1))
+@lru_cache(maxsize=4)
+def plausible(optics: Optics) -> Models:
+    """Where the camera is in doubt, so is the rest: an LED may have failed."""
+    rng, doubted = np.random.default_rng(0), optics.tone is UNMEASURED
+    n = 96
+    widening = rng.uniform(0.8, 1.5, (n, 1))  # flesh spreads light
     light = np.empty((n, STRIPS, ZONES))
     for led, profile in enumerate(optics.profiles[:ZONES]):
         centre = ALONG[profile.argmax()]
-        reach = (ALONG - centre - rng.uniform(-0.1, 0.1, (n, 1))) / stretch
-        beam = sum(
-            share * np.interp(centre + reach / wider, ALONG, profile)
-            for share, wider in ((1, 1), (haze, 3))
-        )
-        gain = unevenness ** rng.uniform(-1, 1, (n, 1))
-        if worn:
-            failing = slice(led, None, 2 * ZONES)
-            gain[failing] *= rng.uniform(-0.5, 0.5, gain[failing].shape).clip(0)
-        light[..., led] = gain * beam
-    powers = np.minimum(gamma ** rng.uniform(-1, 1, (n, 1)), 1)
-    shares = light / light.sum(axis=2, keepdims=True)
-    return Scanners(shares.astype(np.float32), powers.astype(np.float32))
+        light[..., led] = np.interp(centre + (ALONG - centre) / widening, ALONG, profile)
+        if doubted:
+            light[led :: 4 * ZONES, :, led] *= 0.1
+    return Models(
+        light / light.sum(axis=2, keepdims=True),
+        2.3 ** rng.uniform(0, doubted, (n, 1)),
+        rng.uniform(-12, 12, (n, 1)).clip(0) * doubted,
+        rng.normal(0, 0.15, (2, n, 1)) * (np.arange(n)[:, None] % 3 > 0),
+    )
 
 
 def even_light(level: int) -> Levels:
@@ -56,34 +62,54 @@ def even_light(level: int) -> Levels:
 
 
 def challenge(level: int, rng: Random) -> Levels:
-    """Random levels, far from even."""
+    return (*(round(level * ratio) for ratio in _ratios(rng)), *(0,) * (LEDS - ZONES))
+
+
+def chance(burst: Burst, answer: LitFrame) -> float:
+    """The share of all challenges that explain this answer as well as the one that was set."""
+    optics, even, models = burst.optics, burst.even.view, plausible(burst.optics)
+    usable = burst.finger & ~even.clipped & ~answer.view.clipped
+    before = optics.means(even.light, usable, STRIPS)
+    seen = before > FAINTEST
+    before, after = before[seen], optics.means(answer.view.light, usable, STRIPS)[seen]
+    if not seen.any() or np.abs(after / before - 1).max() < _LEAST_CHANGE:
+        return 1.0
+    drift_before, drift_after = models.crushes + models.waverings * burst.outside_light
+    ratios = (after + drift_after).clip(0) / (before + drift_before).clip(before / 3)
+    ratios **= models.powers
+    # Each model's squared error is a quadratic form in the challenge.
+    weights = (1 / (models.powers * (0.5 + ratios / 2)) * before / (before + 5)) ** 2
+    shares = models.shares[:, seen]
+    squares = np.einsum("ns,nsa,nsb->nab", weights, shares, shares) * (2 - np.eye(ZONES))
+    lines = -2 * np.einsum("ns,nsa->na", weights * ratios, shares)
+    forms = np.column_stack([squares[:, *_PAIRS], lines, (weights * ratios**2).sum(axis=1)])
+    asked = np.array([answer.levels[:ZONES]]) / burst.even.levels[0]
+    error = (forms @ _terms(asked)).min()
+    as_good = np.count_nonzero((forms.astype(np.float32) @ decoys()).min(axis=0) <= error)
+    return (int(as_good) + 1) / (_DECOYS + 1)
+
+
+def combined(chances: Sequence[float]) -> float:
+    """The chance of doing as well over several challenges, by Fisher's method."""
+    product = math.prod(chances)
+    series = ((-math.log(product)) ** k / math.factorial(k) for k in range(len(chances)))
+    return product * sum(series) if chances else 1.0
+
+
+@cache
+def decoys() -> Floats:
+    rng = Random(0)
+    return _terms(np.array([_ratios(rng) for _ in range(_DECOYS)])).astype(np.float32)
+
+
+def _ratios(rng: Random) -> list[float]:
+    """Random, and far from even."""
     while True:
         ratios = [rng.uniform(0.05, HIGHEST_RATIO) for _ in range(ZONES)]
         if max(ratios) > max(3 * min(ratios), 1.2):
-            return (*(round(level * ratio) for ratio in ratios), *(0,) * (LEDS - ZONES))
+            return ratios
 
 
-def misfit(burst: Burst) -> float:
-    """How far the best plausible scanner is from explaining every challenge. Infinite in the dark.
-
-    The error is a share of the change that scanner would have shown, so a picture that ignores
-    the light scores 1 or so, whatever the challenge.
-    """
-    optics, even = burst.optics, burst.even.view
-    scanners = plausible(optics, burst.profile.careful)
-    errors, changes = np.zeros((2, len(scanners.shares)))
-    for answer in burst.challenges:
-        usable = burst.finger & ~even.clipped & ~answer.view.clipped
-        before = optics.means(even.light, usable, STRIPS)
-        after = optics.means(answer.view.light, usable, STRIPS)
-        seen = before > FAINTEST
-        if not seen.reshape(ZONES, -1).any(axis=1).all():
-            return float("inf")
-        asked = np.array(answer.levels[:ZONES], np.float32) / burst.even.levels[0]
-        ratios = (scanners.shares.reshape(-1, ZONES) @ asked).reshape(-1, STRIPS)[:, seen]
-        ratios **= scanners.powers
-        expected = before[seen] * ratios
-        # The two grey levels keep a drifting black level from looking like a large error.
-        errors += (((after[seen] - expected) / (expected + FAINTEST)) ** 2).mean(axis=1)
-        changes += ratios.var(axis=1) / ratios.mean(axis=1) ** 2
-    return float(np.sqrt((errors / changes).min()))
+def _terms(ratios: Floats) -> Floats:
+    """(15, n): the products of n challenges' ratios, the ratios, and 1."""
+    return np.vstack([ratios.T[_PAIRS[0]] * ratios.T[_PAIRS[1]], ratios.T, np.ones(len(ratios))])

@@ -1,95 +1,170 @@
-"""One seated finger to one good picture.
+"""One placement to one good picture, by as many tries as it takes while the finger rests."""
 
-    frame 1  even, dim light    meters the finger
-    frame 2  a random light     must differ from frame 1 just as the light did
-    frame 3  the solved light   the picture; must show the same veins as frame 1
-
-Frame 2 is exposed while frame 1 is on its way, so the light check costs no time.
-"""
-
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 
 import numpy as np
 
-from fvdevice.capture.burst import Burst, LitFrame, ScanProfile
-from fvdevice.capture.checks import CHECKS, first_failure
-from fvdevice.capture.exposure import correct, meter
-from fvdevice.capture.lit_camera import Interrupted, LightSetting, LitCamera
-from fvdevice.capture.liveness import challenge, even_light
-from fvdevice.capture.optics import CLIPPED, ZONES, View, grey
+from fvdevice.capture.burst import Burst, ScanProfile
+from fvdevice.capture.exposure import MOST_CLIPPED
+from fvdevice.capture.lit_camera import LitCamera
+from fvdevice.capture.liveness import HIGHEST_RATIO, combined, decoys, plausible
+from fvdevice.capture.optics import ZONES, Optics
+from fvdevice.capture.photograph import photograph
+from fvdevice.capture.timing import LONGEST_DELAY_S
+from fvdevice.capture.tone import UNMEASURED
+from fvdevice.capture.tries import Try
 from fvdevice.hardware.board import DARK
-from fvdevice.reasons import Hint
-from fvdevice.vein.sample import Poor, Sample, take_sample
+from fvdevice.reasons import Circumstance, Hint
+from fvdevice.vein.sample import Poor, Sample
 
 FIRST_LEVEL = 20  # dim enough for the thinnest finger not to clip
-MOST_CORRECTIONS = 4
+PATIENCE_S = 10.0
 
-# A finger still settling, a failing LED or a camera of unknown delay is no forgery. The later tries
-# assume less, and set more challenges so as to give a forgery next to no further chance.
-QUICK = ScanProfile(challenges=1, tolerance=0.1)
-CAREFUL = ScanProfile(challenges=3, tolerance=0.25, careful=True)
-SLOW = ScanProfile(challenges=3, tolerance=0.25, careful=True, slack_frames=1.5)
+# A failing LED or a changed camera is no forgery. The later tries assume less, and set more
+# challenges. Each is used up by one failed light check, so a forgery's chances add up to 0.05%.
+QUICK = ScanProfile("quick", challenges=1, chance=3e-4, delay_s=0, trusts_camera=True)
+UNCALIBRATED = ScanProfile("uncalibrated", challenges=2, chance=3e-4, delay_s=0.07)
+CAREFUL = ScanProfile("careful", challenges=3, chance=1e-4, delay_s=LONGEST_DELAY_S)
+SLOW = ScanProfile("slow", challenges=4, chance=1e-4, delay_s=0.15, finds_timing=False)
 
-
-def scan(camera: LitCamera, rng: Random) -> tuple[Burst, Sample | Poor]:
-    """Photographs the finger, and leaves the LEDs dark."""
-    first, first_hint = burst, hint = photograph(camera, rng, FIRST_LEVEL, QUICK)
-    level = int(np.clip(np.mean(first.last.levels[:ZONES]) / 3.5, 6, 100))
-    try:
-        for profile in (CAREFUL, SLOW):
-            if hint:
-                burst, hint = photograph(camera, rng, level, profile)
-    except Interrupted:  # leaving early must not wipe out a failed check
-        camera.light(DARK)
-    if first_hint and hint:
-        # A picture with no finger cannot pass the checks, and has a plainer thing wrong with it.
-        plain = take_sample(first.last.pixels, tip=camera.optics.tip)
-        return first, plain if isinstance(plain, Poor) else Poor(first_hint)
-    return burst, take_sample(burst.develop())
+IGNORED = 0.02  # a chance above this shows no sign that the picture follows the light
+EXCUSED_S = 3.0  # the least that a placement takes whose failed light check is excused
+_PROMISING = 0.2  # below this chance, more challenges are worth more than doubting the camera
+_SUNNY, _GLARING = 0.65, 0.25  # outside light's share that may spoil a match, or a picture
+_BRIGHTEST = 200.0  # a finger's mean. Its joints clip, and the rest is evidence enough
+_BLURRED_TRIES = 3
+_WAVERING, _WATCHED_S = 0.05, 0.5
 
 
-def photograph(
-    camera: LitCamera, rng: Random, level: int, profile: ScanProfile
-) -> tuple[Burst, Hint | None]:
-    """One try, beginning with every zone at `level`, and the first check that it fails."""
-    optics, max_level = camera.optics, camera.board.info.max_level
-    slack_s = profile.slack_frames * camera.period_s
+class Scan:
+    """`rests_since` says since when the finger cannot have left: infinity unless it is seated."""
 
-    black = not profile.careful and _is_black(camera)
-    dark = camera.present if black else camera.light(DARK, slack_s)
-    lights = [even_light(level), *(challenge(level, rng) for _ in range(profile.challenges))]
-    first, *challenges = [camera.light_next(levels, slack_s) for levels in lights]
+    def __init__(
+        self, camera: LitCamera, optics: Optics, rng: Random, rests_since: Callable[[], float]
+    ) -> None:
+        self.tries: list[Try] = []
+        self._camera, self._optics, self._rng = camera, optics, rng
+        self._rests_since = rests_since
+        first = replace(UNCALIBRATED, trusts_camera=True) if optics.tone is UNMEASURED else QUICK
+        self._profiles = [first, CAREFUL, SLOW]
+        self._level = FIRST_LEVEL
+        self._outdoors: bool | None = None  # whether light got in before the finger came
+        self._began = camera.now()
 
-    pixels = camera.collect(dark).pixels
-    floor = optics.small(grey(pixels))
-    unlit = LitFrame(dark.levels, pixels, View(np.zeros_like(floor), floor >= CLIPPED))
+    def run(self, patience_s: float = PATIENCE_S) -> Sample | Poor:
+        """Leaves the LEDs dark, unless it is Interrupted: then ask `abandoned`."""
+        while self._profiles and self._camera.now() < self._began + patience_s:
+            if self._rests_since() == math.inf:
+                self._camera.wait()
+            elif not (latest := self._try()):
+                continue
+            elif latest.figures.failure:
+                self._use_up_profile(latest)
+                # Once may be a moving finger, or a camera that is later than was allowed for.
+                if len(self.tries) > 1 and all(each.flaw for each in self.tries[-2:]):
+                    break
+            elif self._is_final(latest) and self._undisturbed(latest.burst):
+                return latest.result(self._blame())
+        return Poor(self._why_none_passed()) if self.tries else self.abandoned()
 
-    def collect(setting: LightSetting) -> LitFrame:
-        pixels = camera.collect(setting).pixels
-        return LitFrame(setting.levels, pixels, optics.view(pixels, floor))
+    def abandoned(self) -> Poor:
+        """Leaving early, or moving afterwards, must not wipe out a failed light check."""
+        failed = [each for each in self.tries if each.could_have_passed]
+        return Poor("not_live" if failed and _ignores_light(failed) else "hold_still")
 
-    even = collect(first)
-    finger = optics.find_finger(even.view)
-    levels = correct(optics, even.levels, meter(optics, even.view, finger), max_level)
-    setting = camera.light_next(levels or even.levels, slack_s)
+    def _try(self) -> Try | None:
+        """None for one that could not have been used, whatever it showed."""
+        profile = self._profiles[0]
+        if profile.trusts_camera and len(self.tries) % 3 == 2 and len(self._profiles) > 1:
+            # A camera whose timing has changed looks like a finger that never rests.
+            profile = replace(self._profiles[1], chance=profile.chance)
+        optics = self._optics if profile.trusts_camera else doubting(self._optics)
+        burst, figures = photograph(self._camera, optics, profile, self._level, self._rng)
+        if self._outdoors is None:
+            self._outdoors = burst.profile.outdoors
+        if self._outdoors or burst.outside_light:
+            self._profiles = [each.in_outside_light() for each in self._profiles]
+        depths = {max(shot.frame.bits, optics.bits) for shot in (burst.unlit, burst.last.shot)}
+        if len(depths) > 1 or not self._undisturbed(burst):
+            return None
+        self._level = level_after(burst)
+        self.tries.append(Try(burst, figures))
+        return self.tries[-1]
 
-    burst = Burst(optics, profile, finger, unlit, even, tuple(map(collect, challenges)))
-    early = {check: check.passes(burst) for check in CHECKS if check.early}
-    while True:
-        burst = replace(burst, corrections=(*burst.corrections, collect(setting)))
-        levels = correct(optics, setting.levels, meter(optics, burst.last.view, finger), max_level)
-        if not levels or not all(early.values()) or len(burst.corrections) == MOST_CORRECTIONS:
-            break
-        setting = camera.light(levels, slack_s)
-    camera.light(DARK)
-    return burst, first_failure(burst, early)
+    def _undisturbed(self, burst: Burst) -> bool:
+        """A change of finger before the picture's light came on fails the check of stillness."""
+        self._camera.poll()
+        return self._rests_since() < burst.last.shot.light.sent
+
+    def _is_final(self, passed: Try) -> bool:
+        """A blur that stays is the focus, not the finger."""
+        passes = sum(not each.figures.failure for each in self.tries)
+        return not passed.blurred or passes >= _BLURRED_TRIES
+
+    def _use_up_profile(self, failed: Try) -> None:
+        """Unless the finger only moved."""
+        if failed.figures.failure != "hold_still" or _ignores_light([failed]):
+            used = self._profiles.pop(0)
+            if self._profiles and used.trusts_camera and failed.figures.chance < _PROMISING:
+                self._profiles[0] = replace(self._profiles[0], trusts_camera=True)
+
+    def _blame(self) -> Circumstance | None:
+        last = self.tries[-1]
+        weak = isinstance(last.picture, Poor) or last.picture.weakness
+        spoilt = weak or last.burst.last.view.clipped[last.burst.finger].mean() > MOST_CLIPPED
+        if last.flaw == "sunlight" or last.figures.outside > (_GLARING if spoilt else _SUNNY):
+            return "sunlight"
+        zones = last.figures.zones
+        if last.flaw:  # then no outline was found this time, though one may have been before
+            zones = min(each.figures.zones or ZONES for each in self.tries)
+        return "short_finger" if 0 < zones < ZONES else None
+
+    def _why_none_passed(self) -> Hint:
+        last, outdoors = self.tries[-1], self._outdoors
+        forged = self.abandoned().hint == "not_live"
+        if not forged and last.flaw:
+            return self._blame() or last.flaw
+        if outdoors and self._light_wavers():
+            self._camera.pause(self._began + EXCUSED_S - self._camera.now())
+            return "flicker"
+        if forged or _ignores_light(self.tries):
+            return "not_live"
+        return "sunlight" if outdoors else self._blame() or last.figures.failure or "hold_still"
+
+    def _light_wavers(self) -> bool:
+        camera = self._camera
+        since = camera.shoot(DARK).frame.exposed_at
+        camera.pause(_WATCHED_S)
+        means = [f.pixels[::4, ::4].mean() for f in camera.frames() if f.exposed_at >= since]
+        return bool(np.ptp(means) > _WAVERING * np.mean(means))
 
 
-def _is_black(camera: LitCamera) -> bool:
-    """Whether no light gets in, so that a frame from before the finger came will do as unlit."""
-    if not (frame := camera.latest()):
-        return False
-    extra = camera.optics.small(grey(frame.pixels) - camera.optics.dark)
-    unevenness = np.ptp(extra.mean(axis=0)) + np.ptp(extra.mean(axis=1))
-    return bool(extra.mean() < 20 and unevenness < 2)
+def _ignores_light(tries: Iterable[Try]) -> bool:
+    return combined([chance for each in tries for chance in each.figures.chances]) > IGNORED
+
+
+def level_after(burst: Burst) -> int:
+    """An even light whose brightest challenge is near the most that the camera can take."""
+    picture = np.mean(burst.last.levels[:ZONES])
+    room = _BRIGHTEST - float(burst.last.view.unlit[burst.finger].mean())
+    level = picture * room / max(burst.led_light, 1) / HIGHEST_RATIO
+    if burst.outside_light:  # which may have wavered, and which a dim light would drown in
+        return int(np.clip(level, FIRST_LEVEL, 2 * FIRST_LEVEL))
+    return int(np.clip(level, 6, 100))
+
+
+def prepare(optics: Optics) -> None:
+    """Works out now what the first scan would otherwise wait for."""
+    decoys()
+    for each in (optics, doubting(optics)):
+        plausible(each)
+
+
+@lru_cache(maxsize=2)
+def doubting(optics: Optics) -> Optics:
+    """Always the same object, so that its models are worked out once."""
+    return optics.doubting_the_camera() if optics.timing else optics

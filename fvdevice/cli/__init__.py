@@ -32,6 +32,7 @@ VERBS = {
     "Technician": {
         "doctor": ["doctor"],
         "technician": ["calibrate", "leds", "sensors", "capture", "live"],
+        "evidence": ["replay", "support"],
         "firmware": ["firmware"],
     },
     "Research": {"evaluate": ["evaluate"]},

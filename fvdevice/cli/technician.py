@@ -21,7 +21,7 @@ from fvdevice.cli.common import (
     say,
     wants_json,
 )
-from fvdevice.errors import BadInput
+from fvdevice.errors import BadInput, Problem
 
 if TYPE_CHECKING:
     from fvdevice.api import maintenance
@@ -51,8 +51,8 @@ def calibrate(report: Path | None) -> None:
     """Measure the scanner, name what is wrong with it, and save the result.
 
     Have the diffuser at hand: a strip of white opal plastic that covers the window. It takes
-    under 30 seconds and asks no questions. If it finds a fault, the old calibration stays and
-    the exit status is 1. On a simulated scanner it lays the diffuser itself.
+    under 30 seconds and asks no questions. If it finds a fault, it saves only what it could
+    measure, and the exit status is 1. On a simulated scanner it lays the diffuser itself.
 
     \b
     Examples:
@@ -60,9 +60,14 @@ def calibrate(report: Path | None) -> None:
       fvdevice calibrate --report calibration.html
     """
     from fvdevice.api.maintenance import Calibrate, CalibrationStep
-    from fvdevice.capture.calibration.report import as_page, as_text
+    from fvdevice.capture.calibration.report import as_page, as_text, unfinished_page
     from fvdevice.sim.control import SimControl
 
+    def leave_unfinished(why: str, device: str = "this scanner") -> None:
+        if report:
+            report.write_text(unfinished_page(why, device), encoding="utf-8")
+
+    leave_unfinished("It could not start, or it was interrupted. Run it again.")
     config = configuration()
     with ExitStack() as afterwards:
 
@@ -74,7 +79,11 @@ def calibrate(report: Path | None) -> None:
                 SimControl(config).place_diffuser()
                 afterwards.callback(SimControl(config).lift)
 
-        result = _run(Calibrate(), guide)
+        try:
+            result = _run(Calibrate(), guide)
+        except Problem as problem:
+            leave_unfinished(problem.message, config.device)
+            raise
     emit(_without(result, "window_png"), as_text(result))
     if report:
         report.write_text(as_page(result, config.device), encoding="utf-8")
@@ -165,31 +174,51 @@ def sensors(seconds: int) -> None:
 
 @command
 @key_option
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument(
+    "folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path)
+)
+@click.option(
+    "--record",
+    metavar="FILE",
+    type=OutputFile(),
+    help="Save every frame of the scan, with its light and the sensors, for `fvdevice replay`.",
+)
 @click.option("--now", is_flag=True, help="Do not wait for a finger to close the sensors.")
 @_seconds(30, 300)
-def capture(folder: Path, now: bool, seconds: int) -> None:
+def capture(folder: Path | None, record: Path | None, now: bool, seconds: int) -> None:
     """Save one scan's frame, and each stage of the recogniser, in a new folder.
 
-    The pictures are biometric data, readable by you alone. Delete them when you are done.
+    The pictures and a recording are biometric data, readable by you alone. Delete them when you
+    are done.
 
     \b
-    Example:
+    Examples:
       fvdevice capture shots
+      fvdevice capture --record scan.zip
     """
     from fvdevice.api.maintenance import CaptureFrame
+    from fvdevice.durable import write_durably
 
-    if folder.exists() and any(folder.iterdir()):
+    if not (folder or record):
+        raise click.UsageError("Give a DIR for the pictures, or --record FILE, or both.")
+    if folder and folder.exists() and any(folder.iterdir()):
         raise BadInput("not_empty", f"{folder} is not empty. Name a new folder.")
+    if record and os.path.lexists(record):
+        raise BadInput("file_exists", f"{record} exists. Name a new file.")
     os.umask(0o077)
-    folder.mkdir(parents=True, exist_ok=True)
-    result = _run(CaptureFrame(wait=not now, seconds=seconds), lambda step: say(step["text"]))
-    pictures = result["pictures"]
-    files = [folder / f"{number}-{name}.png" for number, name in enumerate(pictures)]
-    for file, picture in zip(files, pictures.values(), strict=True):
-        file.write_bytes(b64decode(picture))
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    task = CaptureFrame(wait=not now, record=bool(record), seconds=seconds)
+    result = _run(task, lambda step: say(step["text"]))
+    files = {record: result["recording"]} if record and result["recording"] else {}
+    if folder:
+        for number, (name, picture) in enumerate(result["pictures"].items()):
+            files[folder / f"{number}-{name}.png"] = picture
+    for file, contents in files.items():
+        write_durably(file, b64decode(contents))
     lines = [_exposure_text(result), _quality_text(result), *map(str, files)]
-    emit({"ok": True, **_without(result, "pictures"), "files": files}, "\n".join(lines))
+    shown = _without(result, "pictures", "recording")
+    emit({"ok": True, **shown, "files": list(files)}, "\n".join(lines))
 
 
 @command
@@ -228,8 +257,8 @@ def live(seconds: int) -> None:
         _run(LiveView(seconds=seconds), draw)
 
 
-def _without(record: Mapping[str, object], bulky: str) -> dict[str, object]:
-    return {key: value for key, value in record.items() if key != bulky}
+def _without(record: Mapping[str, object], *bulky: str) -> dict[str, object]:
+    return {key: value for key, value in record.items() if key not in bulky}
 
 
 def _emit_exposure(record: "maintenance.Exposure") -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
-from fvdevice.access.events import HardwareDown, HardwareUp
+from fvdevice.access.events import Complaint, HardwareDown, HardwareUp, SelfCheck
 from fvdevice.access.state import Maintaining, State
 from fvdevice.api.results import DaemonStatus, Wellbeing
 from fvdevice.config import Config
@@ -50,7 +50,8 @@ class HealthMonitor:
         self._housekeeping = housekeeping
         self._metrics = metrics
         self._hardware: HardwareUp | HardwareDown | None = None
-        self._fault: tuple[Fault, str] | None = None  # of the store or the site, with its message
+        self._self_check = SelfCheck()
+        self._fault: Complaint | None = None  # of the store or the site
         self._retry_at = -math.inf
         self._stale_s: float | None = None
         self._clock: Reading | None = None
@@ -68,24 +69,33 @@ class HealthMonitor:
                 self._retention = retention.shortened(self._store, self._config.audit)
                 self._stale_s = self._directory.staleness_s()
                 if self._fault and self.store_down:  # only a write shows that there is room
-                    self._audit(new_event("recovered", "scanner", None, self._fault[0], {}))
+                    self._audit(new_event("recovered", "scanner", None, self._fault.reason, {}))
+                    log.info("Recovered from %s.", self._fault.reason)
+                    self._fault = None
                 self._audit()
                 self.store_down = False
                 self._note(self._staleness())
             except StoreFault as fault:
                 self.store_failed(fault)
-        return self._fault[0] if self._fault else None
+        return self._fault.reason if self._fault else None
 
     def store_failed(self, fault: StoreFault) -> None:
         self._retry_at, self.store_down = time.monotonic() + _RETRY_S, True
-        self._note((fault.reason, fault.message))
+        self._note(Complaint(fault.reason, fault.message))
 
     def hardware(self, event: HardwareUp | HardwareDown) -> None:
-        self._hardware = event
-        if isinstance(event, HardwareDown):
-            self._fault_began(event.reason, event.message)
-        else:
+        before, self._hardware = self._hardware, event
+        self._changed(*(e if isinstance(e, HardwareDown) else None for e in (before, event)))
+        if isinstance(event, HardwareUp):
             log.info("Camera and board %s are up. %s", event.board_serial, " ".join(event.warnings))
+
+    def self_check(self, check: SelfCheck) -> None:
+        before, self._self_check = self._self_check, check
+        self._changed(before.fault, check.fault)
+        for warning in check.advice.keys() - before.advice.keys():
+            log.warning("%s: %s", warning, check.advice[warning])
+        for warning in before.advice.keys() - check.advice.keys():
+            log.info("The warning %s has ended.", warning)
 
     def audit_when_possible(self, event: Event) -> None:
         """For what must go on while the store is down. The log has it meanwhile."""
@@ -110,9 +120,9 @@ class HealthMonitor:
         }
 
     def status(self, state: State, now: float) -> DaemonStatus:
-        hardware, faults = self._hardware, dict([self._fault] if self._fault else [])
-        if isinstance(hardware, HardwareDown):
-            faults[hardware.reason] = hardware.message
+        hardware = self._hardware
+        found = self._fault, hardware, self._self_check.fault
+        faults = {each.reason: each.message for each in found if isinstance(each, Complaint)}
         board = hardware if isinstance(hardware, HardwareUp) else None
         return {
             **self.wellbeing(state),
@@ -133,6 +143,7 @@ class HealthMonitor:
             "clock_wrong": self._clock.complaint if self._clock else None,
             "retention_shortened": self._retention,
             "housekeeping_failed": None if self.store_down else self._housekeeping.failure,
+            **self._self_check.advice,
         }
         if site := self._directory.problem:
             advice[cast(HealthWarning, site.reason)] = site.message
@@ -162,25 +173,29 @@ class HealthMonitor:
             save_timeline(self._store, patience_s=_AUDIT_PATIENCE_S)
             self._saved_day = clock.today
 
-    def _staleness(self) -> tuple[Fault, str] | None:
+    def _staleness(self) -> Complaint | None:
         if has_lost_membership(self._store):
-            return "site_stale", LOST_MEMBERSHIP
+            return Complaint("site_stale", LOST_MEMBERSHIP)
         if (self._stale_s or 0) <= self._config.site.max_stale_hours * 3600:
             return None
         cause = self._directory.problem or "See `fvdevice site status`."
-        return "site_stale", f"This copy of the site's directory may have missed a removal. {cause}"
+        message = f"This copy of the site's directory may have missed a removal. {cause}"
+        return Complaint("site_stale", message)
 
-    def _note(self, fault: tuple[Fault, str] | None) -> None:
+    def _note(self, fault: Complaint | None) -> None:
         before, self._fault = self._fault, fault
-        if fault and (before is None or before[0] != fault[0]):
-            self._fault_began(*fault)
-        elif before and not fault:
-            log.info("Recovered from %s.", before[0])
+        self._changed(before, fault)
 
-    def _fault_began(self, reason: Fault, message: str) -> None:
-        log.error("Out of order (%s): %s", reason, message)
-        self._metrics.faults.labels(reason).inc()
-        self._unaudited.append(new_event("fault", "scanner", None, reason, {}))
+    def _changed(self, before: Complaint | None, fault: Complaint | None) -> None:
+        if (before and before.reason) == (fault and fault.reason):
+            return
+        if fault:
+            log.error("Out of order (%s): %s", fault.reason, fault.message)
+            self._metrics.faults.labels(fault.reason).inc()
+            self._unaudited.append(new_event("fault", "scanner", None, fault.reason, {}))
+        elif before:
+            log.info("Recovered from %s.", before.reason)
+            self._unaudited.append(new_event("recovered", "scanner", None, before.reason, {}))
         with suppress(StoreFault):  # the store may be the very fault
             self._audit()
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fvdevice.access.events import TaskEnded
 from fvdevice.access.state import Enrolling, Job, Maintaining, Verifying
 from fvdevice.api.messages import Progress, Working
-from fvdevice.api.requests import Cancel, Clock, Enroll, Maintenance, Status, Verify
+from fvdevice.api.requests import Cancel, Clock, Diagnose, Enroll, Maintenance, Status, Verify
 from fvdevice.api.results import Result
 from fvdevice.api.simulation import SimAction, SimStatus
 from fvdevice.daemon.health import HealthMonitor
@@ -64,7 +64,7 @@ class PendingRequests:
 
     def accept(self, caller: Caller, request: AnyRequest, now: float) -> Job | None:
         """Returns the job, if the request needs the scanner. Raises a Problem to refuse it."""
-        assert not isinstance(request, Status | Clock | Cancel), "these are answered at once"
+        assert not isinstance(request, Status | Diagnose | Clock | Cancel), "answered at once"
         if len(self.open) >= MAX_OPEN:
             raise Unavailable("busy", "Too many requests are under way. Try again shortly.")
         number = next(self._numbers)
@@ -83,7 +83,9 @@ class PendingRequests:
             job, pending.deadline = Maintaining(number), now + request.seconds + _TASK_GRACE_S
         elif isinstance(request, Enroll) and not request.images:
             pending.began_from = self._admin.begin(request)
-            job, pending.deadline = Enrolling(number, request.user), now + request.seconds
+            person, pending.deadline = pending.began_from.person, now + request.seconds
+            name = (person and person.name) or request.user
+            job = Enrolling(number, name, finger=request.finger, deadline=pending.deadline)
         elif isinstance(request, SimAction):
             self._simulation.submit(self._run, number, lambda: self._simulate(request))
         else:

@@ -8,6 +8,7 @@ from fvdevice.access.state import Announce, Verifying
 from fvdevice.api.messages import Health, Outcome, Prompt, Verdict, now_ms
 from fvdevice.api.results import Result
 from fvdevice.daemon.metrics import Metrics
+from fvdevice.daemon.repeats import Repeats
 from fvdevice.daemon.server import Server
 from fvdevice.people.admission import Admitted
 from fvdevice.reasons import VerdictReason
@@ -21,6 +22,7 @@ class Publisher:
         self._server = server
         self._store = store
         self._metrics = metrics
+        self._repeats = Repeats()
         self._said: dict[type, Result] = {}
 
     def verdict(self, announce: Announce) -> Verdict:
@@ -32,22 +34,24 @@ class Publisher:
             fields["request"] = job.request_id
         if isinstance(finding, Admitted):
             fields |= {"finger": finding.finger, "duress": finding.duress}
-        self._store.record(
-            "verdict",
-            "scanner",
-            finding.user if finding else None,
-            announce.reason,
-            outcome=announce.outcome,
-            **fields,
-            **({"claimed": job.user} if isinstance(job, Verifying) else {}),
-        )
+        if (left_out := self._repeats.left_out(announce, time.monotonic())) is not None:
+            self._store.record(
+                "verdict",
+                "scanner",
+                finding.user if finding else None,
+                announce.reason,
+                outcome=announce.outcome,
+                **fields,
+                **({"claimed": job.user} if isinstance(job, Verifying) else {}),
+                **({"left_out": left_out} if left_out else {}),
+            )
         if isinstance(finding, Admitted):
             fields |= {"user": finding.user, "card": finding.card}
         self._metrics.latency.observe(time.monotonic() - announce.attempt.seated_at)
         return self._publish(announce.outcome, announce.reason, at_ms, **fields)
 
     def unaudited_fault(self, announce: Announce) -> Verdict:
-        """The only verdict that may go out without a record: that none can be made."""
+        """Says that no record can be made."""
         job = announce.attempt.job
         request = job.request_id if isinstance(job, Verifying) else None
         return self._publish("fault", announce.reason, now_ms(), request=request)

@@ -127,4 +127,5 @@ def _lockout(config: Config, store: Store) -> Lockout:
         failures, lately = store.recall(FAILURES), store.recall(FAILURES_LATELY)
     except StoreFault:  # the door is shut anyway
         failures = lately = None
-    return Lockout(config.lockout, int(failures or 0), time.monotonic(), float(lately or 0))
+    now = time.monotonic()
+    return Lockout(config.lockout, int(failures or 0), now, float(lately or 0), now)

@@ -30,7 +30,9 @@ from fvdevice.config import Config
 from fvdevice.daemon.authenticator import Authenticator
 from fvdevice.errors import BadInput, Problem, Refused, Unavailable
 
-AnyRequest = rq.Status | rq.Clock | rq.Cancel | rq.Verify | rq.AdminRequest | Task | SimAction
+AnyRequest = (
+    rq.Status | rq.Diagnose | rq.Clock | rq.Cancel | rq.Verify | rq.AdminRequest | Task | SimAction
+)
 M = TypeVar("M", bound=Message)
 
 _DECODER = msgspec.json.Decoder(AnyRequest)

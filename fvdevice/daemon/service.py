@@ -3,9 +3,18 @@
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from fvdevice.access.enrolment import take
-from fvdevice.access.events import HardwareDown, HardwareUp, ScannerEvent, TaskEnded, TaskProgress
+from fvdevice.access.events import (
+    HardwareDown,
+    HardwareUp,
+    ScannerEvent,
+    SelfCheck,
+    TaskEnded,
+    TaskProgress,
+    Tried,
+)
 from fvdevice.access.machine import step
 from fvdevice.access.prompt import lamp, prompt
 from fvdevice.access.state import (
@@ -31,7 +40,7 @@ from fvdevice.access.state import (
 )
 from fvdevice.api.maintenance import LedsOff, Task
 from fvdevice.api.messages import HEARTBEAT_S, Health, Prompt
-from fvdevice.api.requests import Cancel, Clock, Status
+from fvdevice.api.requests import Cancel, Clock, Diagnose, Status
 from fvdevice.api.results import Result, Verified, VerifyProgress
 from fvdevice.capture.scanner import Scanner
 from fvdevice.daemon.health import HealthMonitor
@@ -39,6 +48,7 @@ from fvdevice.daemon.identifier import Identifier
 from fvdevice.daemon.inbox import Inbox
 from fvdevice.daemon.pending import PendingRequests
 from fvdevice.daemon.publisher import Publisher
+from fvdevice.daemon.scanner_log import ScannerLog
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import Problem, Refused
 from fvdevice.store.faults import StoreFault
@@ -61,6 +71,7 @@ class Service:
     pending: PendingRequests
     publisher: Publisher
     _events: deque[Event] = field(default_factory=deque)
+    _log: ScannerLog = field(default_factory=ScannerLog)
     _beaten_at: float = 0.0
 
     def turn(self) -> None:
@@ -85,6 +96,8 @@ class Service:
     def _serve(self, caller: Caller, request: AnyRequest) -> None:
         if isinstance(request, Status):
             self.server.answer(caller, self.health.status(self.state, time.monotonic()))
+        elif isinstance(request, Diagnose):
+            self.server.answer(caller, self._log.diagnosis())
         elif isinstance(request, Clock):
             self.server.answer(caller, self.server.clock())
         elif isinstance(request, Cancel):
@@ -102,7 +115,10 @@ class Service:
                 self._feed(job or Tick())
 
     def _hear(self, event: ScannerEvent) -> None:
+        self._log.hear(event)
         match event:
+            case Tried():
+                pass
             case TaskProgress(number, data):
                 self.pending.tell(number, data)
             case TaskEnded(number, result):
@@ -112,6 +128,9 @@ class Service:
             case HardwareUp() | HardwareDown():
                 self._feed(event)
                 self.health.hardware(event)
+            case SelfCheck():
+                self._feed(event)
+                self.health.self_check(event)
             case _:
                 self._feed(event)
 
@@ -199,4 +218,5 @@ class Service:
 
     def _finish(self, number: int, result: Result | Problem) -> None:
         self.pending.answer(number, result)
-        self._events.append(JobEnded(number, succeeded=not isinstance(result, Problem)))
+        failure: Any = result.reason if isinstance(result, Problem) else None
+        self._events.append(JobEnded(number, failure))

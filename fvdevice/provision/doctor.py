@@ -17,7 +17,18 @@ from fvdevice.errors import Problem, Refused, Unavailable
 from fvdevice.hardware.serial_board import SerialBoard
 from fvdevice.provision import checks, people_checks
 from fvdevice.provision.checks import Caution
-from fvdevice.reasons import DEFECT_WARNINGS, BoardFault, CameraFault, HealthWarning, Reason
+from fvdevice.reasons import (
+    DEFECT_WARNINGS,
+    BoardFault,
+    CameraFault,
+    Circumstance,
+    Defect,
+    Fault,
+    HealthWarning,
+    PictureFault,
+    Reason,
+    SensorFault,
+)
 from fvdevice.store.census import StoreCensus
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.store import Store
@@ -25,6 +36,8 @@ from fvdevice.store.store import Store
 _START_S = 5.0
 _SITE_LAG_S = 10
 _TIMED_FRAMES = 10
+_CAMERA_FAULTS = get_args(CameraFault) + get_args(PictureFault)
+_BOARD_FAULTS = get_args(BoardFault) + get_args(SensorFault)
 
 
 @dataclass(frozen=True)
@@ -82,6 +95,12 @@ def _find(name: str, check: Callable[[], str]) -> Finding:
         return Finding(name, "failed", "file_error", f"{error}. {remedy}.")
 
 
+def _require_none(defects: list[Defect]) -> None:
+    if defects:
+        message = f"The last try found {', '.join(defects)}. Mend that, and calibrate again."
+        raise Refused(defects[0], message)
+
+
 @dataclass
 class _Unit:
     """Checks that build on each other, in order. Each says what it found, or raises a Problem."""
@@ -98,7 +117,7 @@ class _Unit:
         except Unavailable as problem:
             raise Caution(problem.reason, problem.message) from problem
         for fault, message in status["faults"].items():
-            if fault not in get_args(CameraFault) + get_args(BoardFault):
+            if fault not in _CAMERA_FAULTS + _BOARD_FAULTS:
                 raise Refused(fault, message)
         if status["fault"] == "starting":
             raise Refused("starting", "Not ready. Look at its log.")
@@ -126,7 +145,8 @@ class _Unit:
 
     def camera(self) -> str:
         if self.status:
-            return self.unless_warned("clean_window", self._from_daemon(get_args(CameraFault)))
+            working = self.unless_warned("clean_window", self._from_daemon(_CAMERA_FAULTS))
+            return self._with_caution(working, *get_args(Circumstance))
         if self.config.simulated:
             return "Simulated: it exists only while the daemon runs."
         from fvdevice.hardware.v4l2 import V4l2Camera  # OpenCV is slow to import
@@ -146,7 +166,10 @@ class _Unit:
     def board(self) -> str:
         if self.status:
             self.serial, self.version = self.status["board_serial"], self.status["firmware"]
-            return self._from_daemon(get_args(BoardFault))
+            working = self._from_daemon(_BOARD_FAULTS)
+            return self.unless_warned(
+                "chattering_sensor", self.unless_warned("dead_sensor", working)
+            )
         if self.config.simulated:
             return "Simulated: it exists only while the daemon runs."
         with closing(SerialBoard(self.config.board.port)) as board:
@@ -176,16 +199,23 @@ class _Unit:
 
     def calibration(self) -> str:
         warnings = self.status["warnings"] if self.status else []
-        if found := [defect for defect, warning in DEFECT_WARNINGS.items() if warning in warnings]:
-            message = f"The last try found {', '.join(found)}. Mend that, and calibrate again."
-            raise Refused(found[0], message)
+        _require_none([defect for defect, found in DEFECT_WARNINGS.items() if found in warnings])
+        self.unless_warned("controls_changed", self.unless_warned("calibration_stale", ""))
         try:
-            return f"Made at {load_calibration(self.config, self.serial).made_at}."
+            calibration = load_calibration(self.config, self.serial)
         except Refused as refusal:
             # The defaults describe the simulator, and are only a guess at a real scanner.
             if refusal.reason == "not_calibrated" and self.config.simulated:
                 raise Caution(refusal.reason, refusal.message) from refusal
             raise
+        _require_none(calibration.defects)
+        return f"Made at {calibration.made_at}."
+
+    def _with_caution(self, all_well: str, *warnings: HealthWarning) -> str:
+        for warning in warnings:
+            if self.status and (advice := self.status["advice"].get(warning)):
+                raise Caution(warning, advice)
+        return all_well
 
     def _ask(self) -> DaemonStatus:
         """Gives a daemon that has only just started the time to open its hardware."""
@@ -196,7 +226,7 @@ class _Unit:
                 return status
             time.sleep(0.1)
 
-    def _from_daemon(self, faults: tuple[CameraFault | BoardFault, ...]) -> str:
+    def _from_daemon(self, faults: tuple[Fault, ...]) -> str:
         assert self.status
         for fault in faults:
             if message := self.status["faults"].get(fault):

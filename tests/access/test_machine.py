@@ -6,7 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fvdevice.access.enrolment import Taken
-from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated
+from fvdevice.access.events import (
+    Complaint,
+    HardwareDown,
+    HardwareUp,
+    Position,
+    Scanned,
+    Seated,
+    SelfCheck,
+)
 from fvdevice.access.lockout import FORGET_AFTER_S, Lockout
 from fvdevice.access.machine import step
 from fvdevice.access.prompt import prompt
@@ -60,7 +68,7 @@ class Machine:
         return self.feed(lift, place, Seated(self.placement, self.now))
 
     def finish(self, finding):
-        return self.feed(Scanned(self.placement, SAMPLE), Judged(self.placement, finding))
+        return self.feed(Scanned(self.placement, SAMPLE, self.now), Judged(self.placement, finding))
 
     def attempt(self, finding):
         return outcomes(self.seat() + self.finish(finding))
@@ -120,7 +128,7 @@ def test_a_sample_is_judged_and_then_door_and_person_are_told(finding, verdict, 
     machine, attempt = Machine(), Attempt(1, 100, None)
     machine.seat()
     machine.now += 1
-    assert machine.feed(Scanned(1, SAMPLE)) == [Judge(attempt, SAMPLE)]
+    assert machine.feed(Scanned(1, SAMPLE, machine.now)) == [Judge(attempt, SAMPLE)]
     assert machine.feed(Judged(1, finding)) == [Announce(attempt, *verdict)]
     assert (machine.state.answer, machine.state.answered) == (answer, 1)
     assert machine.feed(Judged(1, ALICE)) == []
@@ -140,19 +148,32 @@ def test_an_enrolment_never_gives_a_match():
         machine.attempt(ALICE)
 
 
-def test_a_scan_may_take_four_seconds():
+def test_a_scan_may_take_fourteen_seconds_and_its_picture_be_three_old():
     machine = Machine()
     machine.seat()
-    machine.now += 4
-    assert outcomes(machine.finish(ALICE)) == ["match"]
+    machine.now += 14
+    assert outcomes(machine.feed(Scanned(1, SAMPLE, 111), Judged(1, ALICE))) == ["match"]
 
 
-def test_a_scan_that_was_held_up_opens_nothing():
+@pytest.mark.parametrize(
+    ("scan_s", "age_s", "judge_s"), [(14.01, 0, 0), (4, 3.01, 0), (4, 1, 2.01)]
+)
+def test_a_scan_that_was_held_up_opens_nothing(scan_s, age_s, judge_s):
     machine = Machine()
     machine.seat()
-    machine.now += 4.01
-    assert machine.finish(ALICE) == [Announce(Attempt(1, 100, None), "retry", "too_slow")]
+    machine.now += scan_s
+    effects = machine.feed(Scanned(1, SAMPLE, machine.now - age_s))
+    machine.now += judge_s
+    effects += machine.feed(Judged(1, ALICE))
+    announced = [effect for effect in effects if isinstance(effect, Announce)]
+    assert announced == [Announce(Attempt(1, 100, None), "retry", "too_slow")]
     assert (machine.shows(), machine.state.lockout.failures) == ("try_again", 0)
+
+
+def test_an_old_picture_of_another_placement_does_not_hurry_this_one():
+    machine = Machine()
+    machine.seat()
+    assert outcomes(machine.feed(Scanned(0, SAMPLE, 0)) + machine.finish(ALICE)) == ["match"]
 
 
 def test_a_new_placement_ends_the_last_and_does_not_get_its_verdict():
@@ -196,7 +217,7 @@ def test_an_enrolment_reports_each_placement_and_saves_three_good_ones():
     assert machine.give_sample() == [progress(1)]
     assert machine.state.answer == Answer("sample_taken", 100)
     machine.seat()
-    assert machine.feed(Scanned(2, Poor("not_live"))) == [progress(1, "not_live")]
+    assert machine.feed(Scanned(2, Poor("not_live"), machine.now)) == [progress(1, "not_live")]
     assert machine.state.answer == Answer("sample_refused", 100, "not_live")
     assert machine.give_sample() == [progress(2)]
     assert machine.give_sample() == [progress(3), Commit(Enrolling(1, "bob", Taken((SAMPLE,) * 3)))]
@@ -212,12 +233,50 @@ def test_a_placement_that_is_not_taken_is_still_remembered():
     assert (told, machine.state.job.taken) == ([progress(1, "different_finger")], taken)
 
 
-@pytest.mark.parametrize(("succeeded", "show"), [(True, "enrolled"), (False, "not_enrolled")])
-def test_the_screen_says_how_an_enrolment_ended(succeeded, show):
+@pytest.mark.parametrize(("failure", "show"), [(None, "enrolled"), ("timeout", "not_enrolled")])
+def test_the_screen_says_how_an_enrolment_ended(failure, show):
     machine = Machine()
     machine.feed(ENROL)
-    assert machine.feed(JobEnded(1, succeeded)) == []
-    assert (machine.state.job, machine.state.answer) == (None, Answer(show, 100, name="bob"))
+    assert machine.feed(JobEnded(1, failure)) == []
+    answer = Answer(show, 100, name="bob", reason=failure)
+    assert (machine.state.job, machine.state.answer) == (None, answer)
+
+
+def test_the_screen_says_which_finger_to_enrol_and_for_how_long():
+    machine = Machine()
+    machine.feed(Enrolling(1, "Bob Berg", finger="left-ring", deadline=189.5))
+    shown = prompt(machine.state, machine.now)
+    assert (shown["name"], shown["finger"], shown["seconds_left"]) == ("Bob Berg", "left-ring", 90)
+
+
+@pytest.mark.parametrize("sensors", [(True, False), (False, True)])
+def test_the_last_answer_goes_as_the_next_finger_comes(sensors):
+    machine = Machine()
+    machine.attempt(ALICE)
+    machine.feed(Position(*sensors), Position(False, False), Position(False, False))
+    assert machine.shows() == "welcome"
+    machine.feed(Position(*sensors))
+    assert (machine.shows(), prompt(machine.state, machine.now)["name"]) == ("push_further", None)
+
+
+def test_a_finger_that_slips_back_during_its_scan_is_asked_to_push_further():
+    machine = Machine()
+    machine.seat()
+    machine.feed(Position(True, False))
+    assert machine.shows() == "push_further"
+
+
+@pytest.mark.parametrize(
+    ("denial", "told"),
+    [
+        *product(["disabled", "past_last_day", "clock_wrong", "bad_record"], ["not_allowed"]),
+        *product(["unknown_finger", "ambiguous"], [None]),
+    ],
+)
+def test_someone_who_is_not_allowed_is_not_asked_to_try_again(denial, told):
+    machine = Machine()
+    machine.attempt(Denied(denial))
+    assert prompt(machine.state, machine.now)["reason"] == told
 
 
 def test_the_end_of_another_job_changes_nothing():
@@ -262,7 +321,7 @@ def test_news_that_the_store_is_sound_disturbs_no_scan():
 
 @pytest.mark.parametrize(
     ("job", "fault"),
-    [*product([VERIFY, ENROL], [CAMERA_GONE, STORE_FULL]), (MAINTAIN, CAMERA_GONE)],
+    [*product([VERIFY, MAINTAIN], [CAMERA_GONE]), *product([VERIFY, ENROL], [STORE_FULL])],
 )
 def test_a_fault_ends_a_job_and_lets_none_begin(job, fault):
     machine = Machine()
@@ -272,6 +331,40 @@ def test_a_fault_ends_a_job_and_lets_none_begin(job, fault):
         assert refusals([abort]) == [(1, fault.reason)]
         assert "fvdevice doctor" in abort.problem.message
         assert machine.state.job is None
+
+
+def test_an_enrolment_outlasts_a_brief_outage_with_its_samples():
+    machine = Machine()
+    machine.feed(ENROL)
+    machine.give_sample()
+    machine.now += 60
+    assert machine.feed(CAMERA_GONE) + machine.seat() == []
+    machine.now += 9.9
+    assert machine.feed(Tick(), HardwareUp("1", "1")) == []
+    assert machine.give_sample() == [progress(2)]
+
+
+def test_a_long_outage_ends_an_enrolment_and_the_screen_says_so_afterwards():
+    machine = Machine()
+    machine.feed(ENROL, CAMERA_GONE)
+    machine.now += 10
+    assert refusals(machine.feed(Tick())) == [(1, "camera_missing")]
+    machine.now += 600
+    machine.feed(Tick(), HardwareUp("1", "1"))
+    machine.now += 9
+    assert machine.shows() == "not_enrolled"
+    assert prompt(machine.state, machine.now)["reason"] == "camera_missing"
+    machine.now += 1
+    assert machine.shows() == "lift"
+
+
+def test_a_failed_self_check_shuts_the_door_and_lets_a_technician_work():
+    machine = Machine()
+    machine.feed(SelfCheck(Complaint("frozen_camera", "")))
+    assert machine.shows() == "out_of_order"
+    assert machine.seat() == [Announce(Attempt(1, 100, None), "fault", "frozen_camera")]
+    assert machine.feed(MAINTAIN, JobEnded(1), SelfCheck()) == [Maintain(1)]
+    assert machine.attempt(ALICE) == ["match"]
 
 
 def test_a_fault_during_an_enrolment_gives_no_verdict():
@@ -286,7 +379,8 @@ def test_an_enrolment_that_is_being_saved_is_not_called_off_by_a_fault():
     machine.feed(ENROL)
     for _ in range(3):
         machine.give_sample()
-    assert machine.feed(CAMERA_GONE) == []
+    assert machine.feed(STORE_FULL) == []
+    assert machine.state.job.complete
 
 
 @pytest.mark.parametrize("events", [(STORE_FULL, MAINTAIN), (MAINTAIN, STORE_FULL)])
@@ -366,10 +460,31 @@ def test_every_try_with_a_chance_counts_as_a_failure_and_a_poor_picture_does_not
     machine = Machine()
     for hint, failures in [("too_dark", 0), ("not_live", 1)]:
         machine.seat()
-        assert outcomes(machine.feed(Scanned(machine.placement, Poor(hint)))) == ["retry"]
+        assert outcomes(machine.feed(Scanned(machine.placement, Poor(hint), machine.now))) == [
+            "retry"
+        ]
         assert machine.state.lockout.failures == failures
     assert machine.attempt(Poor("clean_window")) == ["retry"]
     assert machine.state.lockout.failures == 2
+
+
+@pytest.mark.parametrize("hint", ["sunlight", "flicker", "short_finger"])
+def test_circumstances_make_nobody_wait_but_their_small_chances_add_up(hint):
+    machine = Machine()
+    machine.seat()
+    machine.feed(Scanned(1, Poor(hint), machine.now))
+    assert machine.state.lockout.lately == 0
+    assert [machine.attempt(Poor(hint)) for _ in range(10)] == [["retry"]] * 10
+    assert machine.state.lockout.failures == 0
+    assert machine.state.lockout.lately == pytest.approx(0.01)
+
+
+def test_a_failed_light_check_counts_even_when_its_placement_has_been_answered():
+    machine = Machine()
+    machine.seat()
+    machine.seat()
+    assert machine.feed(Scanned(1, Poor("too_dark"), 100), Scanned(1, Poor("not_live"), 100)) == []
+    assert machine.state.lockout.failures == 1
 
 
 def test_a_scan_that_maintenance_cuts_short_is_still_answered():
@@ -397,9 +512,9 @@ def test_whatever_happens_a_placement_gives_at_most_one_verdict_and_no_wrong_mat
             machine.now += 3 * (move == "wait")
             effects = machine.feed(
                 {
-                    "scan": Scanned(machine.placement, SAMPLE),
+                    "scan": Scanned(machine.placement, SAMPLE, machine.now),
                     "late": Judged(machine.placement - 1, ALICE),
-                    "poor": Scanned(machine.placement, Poor("too_dark")),
+                    "poor": Scanned(machine.placement, Poor("too_dark"), machine.now),
                     "wait": Tick(),
                     "down": HardwareDown("camera_missing", ""),
                     "up": HardwareUp("1", "1"),

@@ -116,6 +116,8 @@ def test_it_shows_an_enrolments_progress(site, url, page):
     with ThreadPoolExecutor() as pool:
         enrolled = pool.submit(site.admin.request, Enroll("dora", "right-index"))
         expect(page.locator("#enrolling")).to_contain_text("dora")
+        expect(page.locator("#finger")).to_have_text("Right index finger")
+        expect(page.locator("#time_left")).to_contain_text("s left")
         for sample in range(3):
             shows(page, "Place it again" if sample else PLACE)
             expect(page.locator("#steps .done")).to_have_count(sample)
@@ -209,6 +211,23 @@ def test_each_scene_has_one_drawing_and_large_words_that_fit(page, size):
             )
             assert fits and drawings == 1, show
             assert title_px > min(size) / (16 if shown.name else 8), show
+
+
+@pytest.mark.parametrize("size", [(800, 480), (480, 800)], ids=str)
+def test_a_long_word_in_a_name_shrinks_and_is_not_broken(page, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    with serving(0, Texts()) as server:
+        page.goto(server.url)
+        while page.get_attribute("body", "data-scene") != "welcome":
+            server.show(view(prompt("welcome", name="Wolfeschlegelsteinhausen"), Texts()))
+        lines, fits = page.evaluate(
+            """() => {
+              const name = document.getElementById("name"), range = document.createRange();
+              range.selectNodeContents(name);
+              return [range.getClientRects().length, name.scrollWidth <= name.clientWidth];
+            }"""
+        )
+    assert (lines, fits) == (1, True)
 
 
 def test_it_serves_only_its_own_page_and_takes_no_input(url):

@@ -8,10 +8,12 @@ from msgspec import structs
 
 import fvdevice
 from fvdevice.api.messages import Prompt, Show
+from fvdevice.api.names import FINGERS
 from fvdevice.bridges.screen.texts import Hints, Texts, load_texts
 from fvdevice.bridges.screen.view import view
 from fvdevice.config import shipped
 from fvdevice.errors import BadInput
+from fvdevice.reasons import Hint
 from fvdevice.vein.frame import ADVICE
 
 ENGLISH = Texts()
@@ -31,7 +33,7 @@ def test_each_hint_in_the_source_has_a_text_and_any_other_a_general_one():
     )
     hints = {*re.findall(r'Poor\(\s*"(\w+)"', source), *ADVICE}
     assert "too_slow" in hints
-    assert hints | {"change_pose", "different_finger", "not_live"} <= set(Hints.__struct_fields__)
+    assert hints <= set(get_args(Hint)) <= set(Hints.__struct_fields__)
     for unknown in None, "from_a_later_release", "__class__":
         assert view(prompt("try_again", hint=unknown), ENGLISH).detail == ENGLISH.hints.other
 
@@ -51,9 +53,27 @@ def test_only_a_welcome_and_an_enrolment_name_anyone(show):
     assert ("Alice" in repr(shown)) == (show in ("welcome", "enrolled"))
 
 
+def test_an_enrolment_names_its_finger_its_time_and_why_it_failed():
+    for finger in FINGERS:
+        shown = view(prompt("place", samples_needed=3, finger=finger, seconds_left=42), ENGLISH)
+        assert shown.finger.lower().startswith(finger.replace("-", " "))
+    assert shown.time_left == "42\N{NO-BREAK SPACE}s left"
+    for reason, detail in [
+        ("timeout", "The time ran out"),
+        ("board_reset", "The scanner had a fault"),
+        ("from_a_later_release", ENGLISH.details.not_enrolled),
+    ]:
+        assert view(prompt("not_enrolled", reason=reason), ENGLISH).detail == detail
+
+
+def test_someone_who_is_not_allowed_is_sent_to_reception():
+    shown = view(prompt("refused", reason="not_allowed", wait_s=2), ENGLISH)
+    assert (shown.title, shown.detail) == ("No entry", "Please ask at reception")
+
+
 def test_the_german_example_is_complete():
     german = load_texts(shipped("configs") / "screen-de.yaml")
-    for part in "titles", "details", "hints":
+    for part in "titles", "details", "hints", "failures", "fingers":
         pairs = zip(*(structs.astuple(getattr(t, part)) for t in (german, ENGLISH)), strict=True)
         assert all(theirs != ours for theirs, ours in pairs)
 

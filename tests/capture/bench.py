@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import time
 from itertools import count
 
 from fvdevice.access import events
@@ -17,6 +16,7 @@ from fvdevice.sim.scene import DIFFUSER
 from fvdevice.sim.world import World
 from fvdevice.vein.sample import Sample
 from fvdevice.vein.template import compare, extract
+from harness.unit import wait_for
 
 # Three times as many frames a second as usual, so that the tests take a third of the time.
 FAST = CameraConfig(width_px=320, height_px=240, fps=90, exposure_us=3000)
@@ -55,7 +55,7 @@ class Bench:
 
     @property
     def dark(self):
-        return self.world.board.levels_at(time.monotonic()) == DARK
+        return self.world.board.levels == DARK
 
     def next(self, *kinds):
         while True:
@@ -70,9 +70,11 @@ class Bench:
 
     def finger(self, seed, placement=1):
         picture = pointing(synthetic_finger(seed, placement), self.config.camera.tip)
-        return self.world.scene.fit(picture)
+        return self.world.filming.finger(self.world.filming.scene.fit(picture))
 
     def seat(self, thing):
+        self.world.lift()
+        wait_for(lambda: self.scanner._placements.empty)
         self.world.place(thing)
         return self.next(events.Seated).placement
 

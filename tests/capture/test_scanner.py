@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from firmware_protocol import reference
 from fvdevice.access.events import (
     HardwareDown,
     HardwareUp,
@@ -15,8 +16,9 @@ from fvdevice.access.events import (
     TaskProgress,
 )
 from fvdevice.api.maintenance import SetLeds, WatchSensors
+from fvdevice.capture.scanner import REOPEN_S
 from fvdevice.hardware.board import LEASE_MS, Lamp
-from fvdevice.hardware.camera import Frame
+from fvdevice.sim.hand import Contact
 from fvdevice.vein.sample import Poor
 from harness.unit import wait_for
 from tests.capture.bench import Bench, Wrapper, shows
@@ -63,24 +65,67 @@ def test_a_picture_that_does_not_follow_the_light_is_not_live(bench, fault):
     assert shows(bench.scan(bench.finger(1)), 1)
 
 
-@pytest.mark.parametrize("times", [1, 3])
-def test_a_finger_swapped_in_mid_scan_ends_that_scan(tmp_path, times):
+@pytest.mark.parametrize("times", [1, 3, 4])
+def test_a_finger_swapped_in_a_blink_never_gets_the_last_ones_picture(tmp_path, times):
     def swap():
-        bench.world.place(bench.finger(2))
-        time.sleep(0.05)  # longer than the sensors' debounce
+        bench.world.touch(False, False)
+        time.sleep(0.03)  # long enough for a picture of the first
+        bench.world.lay(bench.finger(2))
+        bench.world.touch(True, True)
 
     with Bench(tmp_path, wrap_board=when_lit(swap, times)) as bench:
+        bench.world.set({"settle_ms": 0})
+        bench.ready()
+        assert shows(bench.scan(bench.finger(1)), 2)
+
+
+def test_blinks_under_a_resting_finger_start_no_new_placement(bench):
+    bench.scan(bench.finger(1))
+    for _ in range(5):
+        bench.world.touch(False, False, [Contact(time.monotonic() + 0.01, True, True)])
+        time.sleep(0.05)
+    assert bench.seat(bench.finger(2)) == 2
+
+
+def test_a_finger_that_is_lifted_in_mid_scan_ends_it(tmp_path):
+    with Bench(tmp_path, wrap_board=when_lit(lambda: bench.world.lift())) as bench:
         bench.ready()
         assert bench.scan(bench.finger(1)) == Poor("hold_still")
-        bench.scanner.scan(2)
-        assert shows(bench.next(Scanned).result, 2)
+
+
+def test_pulling_a_plug_does_not_wipe_out_a_failed_light_check(tmp_path):
+    unplug = when_lit(lambda: bench.world.fault("camera_reset"), 7)
+    with Bench(tmp_path, wrap_board=unplug) as bench:
+        bench.ready()
+        bench.world.set({"settle_ms": 0})
+        bench.world.fault("replayed_video")
+        bench.scanner.scan(bench.seat(bench.finger(1)))
+        assert bench.next(Scanned, HardwareDown).result == Poor("not_live")
+
+
+def test_a_resting_board_is_left_open_until_it_has_rested(tmp_path, monkeypatch):
+    monkeypatch.setattr(reference, "MAX_ON_MS", 600)
+    monkeypatch.setattr(reference, "COOLING", 0)
+    opened = []
+    with Bench(tmp_path, wrap_board=lambda board: opened.append(board) or board) as bench:
+        bench.ready()
+        bench.scanner.maintain(1, SetLeds(levels=(9,) * 6, seconds=50))
+        assert bench.next(HardwareDown).reason == "board_resting"
+        time.sleep(3 * REOPEN_S)
+        assert (len(opened), bench.dark) == (1, True)
+        monkeypatch.setattr(reference, "COOLING", 10)
+        bench.ready()
+        bench.world.fault("camera_reset")  # nor does the camera's trouble reset the board
+        bench.ready()
+        assert len(opened) == 1
 
 
 def test_a_placement_that_is_over_is_not_scanned(bench):
     old = bench.seat(bench.finger(1))
     bench.seat(bench.finger(2))
     bench.scanner.scan(old)
-    assert bench.next(Scanned) == Scanned(old, Poor("hold_still"))
+    scanned = bench.next(Scanned)
+    assert (scanned.placement, scanned.result) == (old, Poor("hold_still"))
 
 
 @pytest.mark.parametrize(
@@ -144,22 +189,6 @@ def test_a_host_that_keeps_being_held_up_is_slow_but_right(tmp_path):
 
 def test_a_lease_that_runs_out_in_mid_scan_costs_only_time(tmp_path):
     with Bench(tmp_path, wrap_board=when_lit(lambda: time.sleep(LEASE_MS / 800), 3)) as bench:
-        bench.ready()
-        assert shows(bench.scan(bench.finger(1)), 1)
-
-
-def stamped_late(seconds):
-    class Camera(Wrapper):
-        def read(self):
-            frame = self.inner.read()
-            time.sleep(max(frame.exposed_at + seconds - time.monotonic(), 0))
-            return Frame(frame.pixels, frame.exposed_at + seconds)
-
-    return Camera
-
-
-def test_a_camera_that_stamps_the_end_of_the_frame_works_uncalibrated(tmp_path):
-    with Bench(tmp_path, wrap_camera=stamped_late(1 / 90)) as bench:
         bench.ready()
         assert shows(bench.scan(bench.finger(1)), 1)
 

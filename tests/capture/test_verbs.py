@@ -113,7 +113,7 @@ def test_leds_off_ends_a_light_left_on(unit):
         maintenance.LedsOff(),
         maintenance.SweepLeds(),
         maintenance.WatchSensors(seconds=0.2),
-        maintenance.CaptureFrame(),
+        maintenance.CaptureFrame(record=True),
         maintenance.LiveView(seconds=1),
     ],
     ids=lambda task: type(task).__name__,
@@ -174,3 +174,10 @@ def test_live_draws_in_a_terminal(unit):
                 pass
     assert live.returncode == 0
     assert all(word in shown.decode() for word in ("▀", "zones", "quality"))
+
+
+def test_a_run_that_cannot_start_leaves_no_old_report_standing(unit, tmp_path):
+    report = tmp_path / "report.html"
+    report.write_text("Calibrated and saved")
+    assert unit.cli("calibrate", "--report", report, "--key", tmp_path / "absent.key").status
+    assert "Not finished" in report.read_text() and "saved" not in report.read_text()

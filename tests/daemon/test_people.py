@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from fvdevice.api.requests import RemoveUser, UpdateUser
-from fvdevice.capture.optics import png
 from fvdevice.errors import BadInput, Refused
 from fvdevice.sim.fingers import synthetic_finger
+from fvdevice.vein.pictures import png
 from harness.unit import NO_LOCKOUT, Unit, picture, wait_for
 from harness.watching import audit, heard, open_door
 

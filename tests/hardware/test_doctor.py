@@ -36,9 +36,7 @@ def found(path, result="failed"):
 def calibrate(path, serial):
     config = load_config(path)
     settings, window = camera_settings(config.camera), (0, 1, 0, 1)
-    save_calibration(
-        config, Calibration("now", serial, settings, "right", window, 0, 0, 1, [], b"", b"")
-    )
+    save_calibration(config, Calibration("now", serial, settings, "right", window, 0, 0, []))
 
 
 def edit(path, old, new):

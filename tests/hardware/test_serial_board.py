@@ -56,8 +56,8 @@ def test_light_is_on_by_the_acknowledgement_and_goes_out_unless_renewed(device, 
     assert board.info == BoardInfo("1.0.0", "UNIT-7", 240)
     before = time.monotonic()
     acknowledged = board.light(np.array(LEVELS))
-    assert (device.levels_at(before), device.levels_at(acknowledged)) == (DARK, LEVELS)
-    wait_for(lambda: device.levels_at(time.monotonic()) == DARK)
+    assert [before < at <= acknowledged for at, lit in device.history() if lit == LEVELS] == [True]
+    wait_for(lambda: device.levels == DARK)
 
 
 @both_chips
@@ -73,7 +73,7 @@ def test_closing_darkens_at_once(device, board):
     board.lamp(Lamp.GOOD)
     assert device.lamp == Lamp.GOOD
     board.close()
-    assert (device.levels_at(time.monotonic()), device.lamp) == (DARK, Lamp.OFF)
+    assert (device.levels, device.lamp) == (DARK, Lamp.OFF)
 
 
 @pytest.mark.parametrize("lighting", [False, True])
@@ -91,13 +91,13 @@ def test_each_fault_is_named_stays_named_and_ends_dark(device, board, harm, name
     use = (lambda: board.light(LEVELS)) if lighting else board.sensors
     assert reason(lambda: wait_for(lambda: not use())) == named
     assert reason(board.sensors) == reason(lambda: board.lamp(Lamp.GOOD)) == named
-    wait_for(lambda: device.levels_at(time.monotonic()) == DARK)
+    wait_for(lambda: device.levels == DARK)
     board.close()
 
     device.stall(False)
     device.plug()
     with closing(SerialBoard(str(device.link))) as again:
-        assert device.levels_at(again.light(LEVELS)) == LEVELS
+        assert again.light(LEVELS) and device.levels == LEVELS
 
 
 def test_a_lost_command_is_sent_again(device, board, monkeypatch):
@@ -107,7 +107,7 @@ def test_a_lost_command_is_sent_again(device, board, monkeypatch):
         lost.append(data) if data and len(lost) < 2 else receive(chip, data)
 
     monkeypatch.setattr(reference.ReferenceBoard, "receive", lose_the_first_two)
-    assert device.levels_at(board.light(LEVELS)) == LEVELS
+    assert board.light(LEVELS) and device.levels == LEVELS
     assert len(lost) == 2
 
 

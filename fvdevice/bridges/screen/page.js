@@ -3,8 +3,9 @@
 const SILENCE_MS = 2000;
 
 const page = document.body;
-const [title, name, detail, enrolling, steps, seconds] =
-  ["title", "name", "detail", "enrolling", "steps", "seconds"].map((id) => document.getElementById(id));
+const [title, name, detail, enrolling, finger, timeLeft, steps, seconds] =
+  ["title", "name", "detail", "enrolling", "finger", "time_left", "steps", "seconds"]
+    .map((id) => document.getElementById(id));
 const silent = { scene: "out_of_order", title: page.dataset.title, detail: page.dataset.detail };
 let source, timer, edition, shown;
 
@@ -18,6 +19,8 @@ function show(view) {
   name.textContent = view.name;
   detail.textContent = view.detail;
   enrolling.textContent = view.enrolling;
+  finger.textContent = view.finger;
+  timeLeft.textContent = view.time_left;
   seconds.textContent = view.wait_s;
   steps.replaceChildren(...Array.from({ length: view.needed }, (_, n) => step(n, view.taken)));
   fit();
@@ -30,13 +33,23 @@ function step(number, taken) {
   return item;
 }
 
-// A long name or a long translation shrinks the type until all of it is on the screen.
+// A long translation shrinks the type until all of it is on the screen. A long word in a name
+// shrinks the name alone, and is broken only if it would otherwise be too small to read.
 function fit() {
   const words = title.parentElement;
-  for (let scale = 1; scale > 0.2; scale *= 0.92) {
-    words.style.setProperty("--scale", scale);
-    if (words.scrollHeight <= words.clientHeight && words.scrollWidth <= words.clientWidth) break;
-  }
+  const shrink = (element, least, fits) => {
+    for (let scale = 1; scale > least; scale *= 0.92) {
+      element.style.setProperty(`--${element.id}-scale`, scale);
+      if (fits()) return true;
+    }
+    return false;
+  };
+  const narrow = (element) => element.scrollWidth <= element.clientWidth;
+  shrink(words, 0.2, () => {
+    name.classList.remove("broken");
+    name.classList.toggle("broken", !shrink(name, 0.3, () => narrow(name)));
+    return words.scrollHeight <= words.clientHeight && narrow(words);
+  });
 }
 
 function expectMore() {

@@ -20,6 +20,8 @@ class View:
     detail: str
     name: str  # whom to welcome
     enrolling: str  # the heading over an enrolment
+    finger: str  # which one to use for it
+    time_left: str
     taken: int
     needed: int
     wait_s: int
@@ -41,12 +43,15 @@ def fresh_prompts(feed: Subscription) -> Iterator[Prompt]:
 def view(prompt: Prompt, texts: Texts) -> View:
     scene, title, detail = _wording(prompt, texts)
     name = prompt.name or ""
+    time_left = texts.details.time_left.replace(SECONDS, str(prompt.seconds_left))
     return View(
         scene,
         title,
         detail,
         name=name if prompt.show in ("welcome", "enrolled") else "",
         enrolling=f"{texts.details.enrolling} \N{FSI}{name}\N{PDI}" * bool(prompt.samples_needed),
+        finger=texts.finger(prompt.finger),
+        time_left=time_left if prompt.seconds_left and scene != "saving" else "",
         taken=prompt.samples_taken,
         needed=prompt.samples_needed,
         wait_s=prompt.wait_s,
@@ -58,7 +63,7 @@ def view(prompt: Prompt, texts: Texts) -> View:
 def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
     titles, details = texts.titles, texts.details
     wait = details.wait.replace(SECONDS, str(prompt.wait_s))
-    if prompt.samples_taken == prompt.samples_needed > 0:
+    if prompt.samples_taken == prompt.samples_needed > 0 and prompt.show != "out_of_order":
         return "saving", titles.saving, ""
     # Samples that differ a little cover more of the ways in which the finger will come later.
     between_samples = prompt.samples_taken > 0
@@ -78,6 +83,8 @@ def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
             return "lift", titles.lift, pose if between_samples else ""
         case "welcome":
             return "welcome", titles.welcome, ""
+        case "refused" if prompt.reason == "not_allowed":
+            return "refused", titles.not_allowed, details.not_allowed
         case "refused":
             return "refused", titles.refused, wait if prompt.wait_s else details.refused
         case "try_again" if prompt.wait_s:
@@ -89,7 +96,7 @@ def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
         case "enrolled":
             return "enrolled", titles.enrolled, ""
         case "not_enrolled":
-            return "not_enrolled", titles.not_enrolled, details.not_enrolled
+            return "not_enrolled", titles.not_enrolled, texts.failure(prompt.reason)
         case "maintenance":
             return "maintenance", titles.maintenance, details.maintenance
         case "out_of_order":

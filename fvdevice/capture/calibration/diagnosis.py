@@ -1,50 +1,81 @@
 """What pictures of a plain diffuser say about a scanner. Arrays in, values and findings out.
 
-Pictures here are as the camera has them, in grey levels above the unlit frame.
+Pictures here lie as the camera has them. They hold the light that the LEDs add, unless unlit.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from fvdevice.api.maintenance import Finding
-from fvdevice.capture.optics import ZONES, Floats, Mask
+from fvdevice.capture.burst import BLACKEST
+from fvdevice.capture.calibration import limits
+from fvdevice.capture.calibration.limits import DEAD, MOST_BANDING, MOST_MARKS, WEAK
+from fvdevice.capture.optics import ZONES, Mask
+from fvdevice.capture.tone import Floats, Tone
+from fvdevice.hardware.camera import Frame
 from fvdevice.reasons import Defect, Mishandling
 from fvdevice.vein.pictures import Tip, tip_to_right
 from fvdevice.vein.sample import Sample, take_sample
 
-DEAD, WEAK = 0.08, 0.55  # of the light of a sound LED
-MOST_STRAY = 8.0  # grey levels
-MOST_BANDING = 0.008
-MOST_MARKS = 0.009  # a finger shows twice this and more, so none can be saved as the window
-_BLACKEST = 16  # video-range cameras begin here
 _LED_NAMES = ("base", "second", "third", "tip", "first auxiliary", "second auxiliary")
+_SHADE = "Shade the scanner from windows and lamps, and check the camera's infrared filter."
+_WAVERING = 1.5  # grey levels
+_FINGER_LIGHT = 20, 180
 
 
-@dataclass(frozen=True)
-class Switch:
-    """The LEDs went on or off at some moment between these two."""
-
-    on: bool
-    sent: float
-    acknowledged: float
+class Found(Exception):
+    """Its arguments are findings that leave nothing to save."""
 
 
 def finding(reason: Defect | Mishandling, message: str, part: int | str | None = None) -> Finding:
     return {"reason": reason, "message": message, "part": part}
 
 
-def stray_light(unlit: Floats) -> list[Finding]:
-    """`unlit` is the frame itself, with the LEDs off."""
-    darkest, brightest = np.percentile(unlit[::4, ::4], [1, 95])
-    stray = brightest - min(darkest, _BLACKEST)
+MOVED = finding("diffuser_moved", "The diffuser moved. Keep it still, and try again.")
+NOT_LIVE = finding(
+    "not_live",
+    "The picture does not follow the LEDs within a third of a second. Check their supply, that "
+    "camera.device is this scanner's camera, and that no screen or recording is in its way.",
+)
+
+
+def stray_light(unlit: Floats, tone: Tone) -> list[Finding]:
+    """`unlit` is in grey levels. A camera's black is even, and outside light is not."""
+    darkest, brightest = np.percentile(cv2.blur(unlit, (15, 15))[::4, ::4], [1, 99])
+    uneven = np.ptp(tone.light(np.array([darkest, brightest]))) > limits.MOST_STRAY
+    message = f"With the LEDs off, the picture reaches grey level {brightest:.0f}. {_SHADE}"
+    return [finding("stray_light", message)] if uneven or darkest > 1.5 * BLACKEST else []
+
+
+def wavering_light(unlit: Sequence[Floats]) -> list[Finding]:
+    swing = np.ptp([frame.mean() for frame in unlit])
+    message = f"With the LEDs off, the picture wavers by {swing:.0f} grey levels. {_SHADE}"
+    return [finding("stray_light", message)] if swing > _WAVERING else []
+
+
+def lost_frames(frames: Sequence[Frame], period_s: float) -> list[Finding]:
+    lost = 1 - (len(frames) - 1) * period_s / (frames[-1].exposed_at - frames[0].exposed_at)
     message = (
-        f"Outside light adds {stray:.0f} grey levels with the LEDs off. Shade the scanner from "
-        "windows and lamps, and check the camera's infrared filter."
+        f"{lost:.0%} of the frames are lost or damaged. Give the camera a USB port of its own, "
+        "or lower camera.fps or camera.exposure_us."
     )
-    return [finding("stray_light", message)] if stray > MOST_STRAY else []
+    return [finding("lost_frames", message)] if lost > limits.MOST_LOST else []
+
+
+def poor_tone(points: Sequence[tuple[float, float]], crushed: float) -> list[Finding]:
+    greys, lights = np.array(points).T
+    used = (lights[1:] > _FINGER_LIGHT[0]) & (lights[:-1] < _FINGER_LIGHT[1])
+    coarsest = (np.diff(lights) / np.diff(greys))[1:][used[1:]].max(initial=0)
+    if crushed <= limits.MOST_CRUSHED and coarsest <= limits.COARSEST_STEP:
+        return []
+    trouble = "shows dim light as black" if crushed > limits.MOST_CRUSHED else "has a flat stretch"
+    message = (
+        f"The camera's tone curve {trouble}, which would hide veins. Set its brightness, contrast "
+        "and gamma back to their defaults with `v4l2-ctl`."
+    )
+    return [finding("poor_tone", message)]
 
 
 def faulty_leds(lights: Sequence[Floats]) -> list[Finding]:
@@ -116,6 +147,17 @@ def lit_area(flat: Floats) -> Mask:
     return np.asarray(smooth > 0.35 * np.percentile(smooth[::4, ::4], 98))
 
 
+def reach(lights: Sequence[Floats]) -> Mask:
+    """Where the LEDs that work give light, even if one of them has failed."""
+    flux = np.array([light.mean() for light in lights])
+    whole = [
+        light / light.max()
+        for light, own in zip(lights, flux, strict=True)
+        if own > DEAD * flux.max()
+    ]
+    return lit_area(np.max(whole, axis=0))
+
+
 def bounds(area: Mask) -> tuple[float, float, float, float]:
     """Left, right, top and bottom of an area, from 0 to 1, ignoring stray reflections."""
     spans = []
@@ -179,26 +221,3 @@ def _bands_and_rest(flat: Floats) -> tuple[float, float]:
     rows = ((pattern - 1) * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     bands = np.broadcast_to(rows[:, None], pattern.shape)
     return contrast(bands, known), contrast(pattern - bands, known)
-
-
-def exposure_span(
-    switches: Sequence[Switch], brightness: Mapping[float, float], near_s: float
-) -> tuple[float, float] | None:
-    """From when to when a frame sees light, in seconds after its timestamp.
-
-    `brightness` maps timestamps to values from 0 (unlit) to 1 (lit). A frame that shows only the
-    new light began after the switch; one that shows only the old ended before it. So the results
-    are bounds, which a busy host can loosen but not falsify.
-    """
-    opens, closes = [], []
-    for switch in switches:
-        for stamp, lit in brightness.items():
-            if abs(stamp - switch.sent) < near_s:
-                changed = lit if switch.on else 1 - lit
-                if changed > 0.97:
-                    opens.append(switch.sent - stamp)
-                elif changed < 0.03:
-                    closes.append(switch.acknowledged - stamp)
-    if not opens or not closes or min(closes) < max(opens) - 0.002:
-        return None
-    return max(opens), min(closes)

@@ -7,10 +7,11 @@ import msgspec
 
 from fvdevice.config import CameraConfig, Config, Tip
 from fvdevice.durable import write_durably
-from fvdevice.errors import Refused
-from fvdevice.reasons import Uncalibrated
+from fvdevice.errors import BadInput, Refused
+from fvdevice.reasons import Defect, Uncalibrated
 
-FORMAT = 1
+FORMAT = 2
+DARK_SCALE, PATTERN_SCALE = 256, 32768  # how the two pictures are kept in 16 bits
 _REMEDY = "Run `fvdevice calibrate`."
 
 
@@ -26,12 +27,16 @@ class Calibration(msgspec.Struct, frozen=True):
     camera: str  # the settings that the rest depends on
     tip: Tip
     window: tuple[float, float, float, float]  # left, right, top, bottom: 0 to 1, tip to the right
-    opens_s: float  # a frame shows the light from this long after its timestamp...
-    closes_s: float  # ...until this long after
-    gamma: float
-    profiles: list[list[float]]  # (LEDS, STRIPS): grey levels for each level of each LED
-    dark_png: bytes
-    pattern_png: bytes
+    opens_s: float  # a frame's first row sees light from this long after its timestamp...
+    closes_s: float  # ...and its last row until this long after
+    profiles: list[list[float]]  # (LEDS, STRIPS): the light for each level of each LED
+    readout_s: float = 0.0
+    bits: int = 8
+    tone: list[tuple[float, float]] = []  # grey levels from black upwards, each with its light
+    dark_png: bytes | None = None  # grey levels
+    pattern_png: bytes | None = None
+    controls: dict[str, int] = {}
+    defects: list[Defect] = []  # what was wrong, so that some of this was not measured
 
 
 class _File(msgspec.Struct):
@@ -49,7 +54,7 @@ def camera_settings(camera: CameraConfig) -> str:
 
 def load_calibration(config: Config, board_serial: str | None = None) -> Calibration:
     """Raises UnusableCalibration unless it suits this camera and, if one is named, this board."""
-    calibration = _read(_path(config))
+    calibration = _read(calibration_path(config))
     if calibration.camera != camera_settings(config.camera):
         raise UnusableCalibration(
             "calibration_other_camera",
@@ -69,10 +74,10 @@ def save_calibration(config: Config, calibration: Calibration) -> None:
     """Replaces the file in one step: a power cut leaves the old calibration or the new."""
     body = msgspec.json.encode(calibration)
     saved = _File(FORMAT, zlib.crc32(body), msgspec.Raw(body))
-    write_durably(_path(config), msgspec.json.encode(saved))
+    write_durably(calibration_path(config), msgspec.json.encode(saved))
 
 
-def _path(config: Config) -> Path:
+def calibration_path(config: Config) -> Path:
     return config.state_dir / "calibration.json"
 
 
@@ -84,10 +89,15 @@ def _read(path: Path) -> Calibration:
             raise UnusableCalibration("calibration_newer", message)
         if zlib.crc32(memoryview(file.calibration)) != file.crc32:
             raise ValueError("its checksum is wrong")
-        return msgspec.json.decode(file.calibration, type=Calibration)
+        fields = msgspec.json.decode(file.calibration, type=dict[str, object])
+        if file.format == 1:
+            from fvdevice.capture.calibration.migration import from_format_1
+
+            fields = from_format_1(fields)
+        return msgspec.convert(fields, Calibration)
     except FileNotFoundError as error:
         message = f"This scanner has not been calibrated, and runs on defaults. {_REMEDY}"
         raise UnusableCalibration("not_calibrated", message) from error
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+    except (OSError, ValueError, LookupError, BadInput, msgspec.DecodeError) as error:
         message = f"Cannot use {path}: {error}. {_REMEDY}"
         raise UnusableCalibration("calibration_damaged", message) from error
