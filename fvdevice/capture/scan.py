@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 
-from fvdevice.capture.burst import Burst, ScanProfile
+from fvdevice.capture.burst import Burst, ScanProfile, is_black
 from fvdevice.capture.exposure import MOST_CLIPPED
 from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import HIGHEST_RATIO, combined, decoys, plausible
@@ -37,6 +37,7 @@ _PROMISING = 0.2  # below this chance, more challenges are worth more than doubt
 _SUNNY, _GLARING = 0.65, 0.25  # outside light's share that may spoil a match, or a picture
 _BRIGHTEST = 200.0  # a finger's mean. Its joints clip, and the rest is evidence enough
 _BLURRED_TRIES = 3
+_BEFORE = 4  # frames
 _WAVERING, _WATCHED_S = 0.05, 0.5
 
 
@@ -52,7 +53,8 @@ class Scan:
         first = replace(UNCALIBRATED, trusts_camera=True) if optics.tone is UNMEASURED else QUICK
         self._profiles = [first, CAREFUL, SLOW]
         self._level = FIRST_LEVEL
-        self._outdoors: bool | None = None  # whether light got in before the finger came
+        self._outdoors: bool | None = None  # whether every try allows for outside light
+        self._before = camera.frames()[-_BEFORE:]
         self._began = camera.now()
 
     def run(self, patience_s: float = PATIENCE_S) -> Sample | Poor:
@@ -124,7 +126,10 @@ class Scan:
         return "short_finger" if 0 < zones < ZONES else None
 
     def _why_none_passed(self) -> Hint:
-        last, outdoors = self.tries[-1], self._outdoors
+        last, optics = self.tries[-1], self._optics
+        # What glows came with the finger. The sun was there before it.
+        before = (optics.small(optics.light(frame)) for frame in self._before)
+        outdoors = self._outdoors and not any(map(is_black, before))
         forged = self.abandoned().hint == "not_live"
         if not forged and last.flaw:
             return self._blame() or last.flaw

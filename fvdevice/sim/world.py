@@ -44,7 +44,7 @@ class World:
         self._lock = threading.RLock()
         self._camera: SimulatedCamera | None = None
         self._touch = False, False
-        self._lifted_at = -np.inf
+        self._opened_at = self._lifted_at = -np.inf
 
     def open_camera(self) -> Camera:
         with self._lock:
@@ -77,25 +77,31 @@ class World:
         """Returns the moment at which the switches closed."""
         if all(self._touch):
             self.lift()
-        time.sleep(max(self._lifted_at + _QUICKEST_SWAP_S - time.monotonic(), 0))
+        time.sleep(max(self._opened_at + _QUICKEST_SWAP_S - time.monotonic(), 0))
         with self._lock:
             now, settings = time.monotonic(), self.settings
             self.filming.lay(thing, now, 0 if thing is DIFFUSER else settings.settle_ms / 1000)
-            self.touch(
+            self._press(
                 True, True, bouncing(now, settings.bounce_ms / 1000, np.random.default_rng())
             )
         return now
 
     def lift(self) -> None:
         with self._lock:
-            self.touch(False, False)
+            self._press(False, False)
             self.lay(EMPTY)
+            self._lifted_at = self._opened_at
 
     def touch(self, base: bool, tip: bool, later: Iterable[Contact] = ()) -> None:
+        """At once, so that the switches can blink. Only after `lift` does a hand take its time."""
+        time.sleep(max(self._lifted_at + _QUICKEST_SWAP_S - time.monotonic(), 0))
+        self._press(base, tip, later)
+
+    def _press(self, base: bool, tip: bool, later: Iterable[Contact] = ()) -> None:
         with self._lock:
             now = time.monotonic()
             if any(self._touch) and not (base or tip):
-                self._lifted_at = now
+                self._opened_at = now
             self._touch = base, tip
             pins = _at_the_pins([Contact(now, base, tip), *later], self.faults)
             _, base, tip = next(pins)
@@ -118,7 +124,7 @@ class World:
             if on != before:
                 self._switch(name, on)
             self._wear()
-            self.touch(*self._touch)
+            self._press(*self._touch)
 
     def _switch(self, name: str, on: bool) -> None:
         match name:

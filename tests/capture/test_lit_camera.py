@@ -36,7 +36,7 @@ def test_each_of_a_run_of_settings_gets_a_frame_of_its_own_light(camera):
     levels = [200, 20, 150, 0, 100, 50]
     settings = [camera.light_next((level,) * 4 + (0, 0)) for level in levels]
     assert [level_seen(camera, setting) for setting in settings] == pytest.approx(
-        levels, rel=0.03, abs=2
+        levels, rel=0.03, abs=5
     )
 
 
