@@ -2,8 +2,8 @@
 
     python -m benchmarks.latency [PEOPLE] [PLACEMENTS]
 
-Synthetic fingers on the default simulated scanner, calibrated, at 30 frames a second, with every check on. One
-placement in five is a stranger's. The idle figure includes the simulator, in the same process.
+Synthetic fingers on the default simulated scanner, calibrated, with every check on. One placement
+in five is a stranger's. The idle figure includes the simulator, in the same process.
 """
 
 import os

@@ -156,7 +156,7 @@ def test_timing_black_and_tone_are_measured(settings):
         (Build(), {"dropped": 0.6}, "lost_frames"),
         (Build(), {"delay_ms": 450}, "not_live"),
         (Build(), {"sun": 200}, "stray_light"),
-        (Build(gains=(0.025,) * 6), {}, "too_dark"),
+        (Build(gains=(0.04,) * 6), {"tone": "linear"}, "too_dark"),
         (Build(gains=(60,) * 6), {}, "too_bright"),
     ],
     ids=str,

@@ -34,7 +34,7 @@ def test_a_poor_picture_gets_its_hint(picture, hint):
     ("picture", "hint"),
     [
         (FINGER, None),
-        (noisy(FINGER / 8, 3), "too_dark"),
+        (noisy(FINGER / 8, 2), "too_dark"),
         (np.minimum(FINGER, 92), "too_bright"),
         (noisy(FINGER, 16), "no_veins"),
         (cv2.GaussianBlur(FINGER, (0, 0), 4), "hold_still"),
