@@ -22,6 +22,7 @@ from fvdevice.reasons import Circumstance, Hint
 from fvdevice.vein.sample import Poor, Sample
 
 FIRST_LEVEL = 20  # dim enough for the thinnest finger not to clip
+LOWEST_LEVEL = 6  # of an even light: challenges about a lower one would be too coarse
 PATIENCE_S = 10.0
 
 # A failing LED or a changed camera is no forgery. The later tries assume less, and set more
@@ -159,7 +160,7 @@ def level_after(burst: Burst) -> int:
     level = picture * room / max(burst.led_light, 1) / HIGHEST_RATIO
     if burst.outside_light:  # which may have wavered, and which a dim light would drown in
         return int(np.clip(level, FIRST_LEVEL, 2 * FIRST_LEVEL))
-    return int(np.clip(level, 6, 100))
+    return int(np.clip(level, LOWEST_LEVEL, 100))
 
 
 def prepare(optics: Optics) -> None:

@@ -34,6 +34,9 @@ def finding(reason: Defect | Mishandling, message: str, part: int | str | None =
 
 
 MOVED = finding("diffuser_moved", "The diffuser moved. Keep it still, and try again.")
+TOO_BRIGHT = finding(
+    "too_bright", "The lowest light of a scan clips. Lower camera.exposure_us or camera.gain."
+)
 NOT_LIVE = finding(
     "not_live",
     "The picture does not follow the LEDs within a third of a second. Check their supply, that "
@@ -46,6 +49,7 @@ def stray_light(unlit: Floats, tone: Tone) -> list[Finding]:
     darkest, brightest = np.percentile(cv2.blur(unlit, (15, 15))[::4, ::4], [1, 99])
     uneven = np.ptp(tone.light(np.array([darkest, brightest]))) > limits.MOST_STRAY
     message = f"With the LEDs off, the picture reaches grey level {brightest:.0f}. {_SHADE}"
+    message += "" if uneven else " If no light gets in, lower the camera's brightness."
     return [finding("stray_light", message)] if uneven or darkest > 1.5 * BLACKEST else []
 
 

@@ -21,7 +21,7 @@ from fvdevice.capture.calibration.file import (
 from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import even_light
 from fvdevice.capture.optics import STRIPS, ZONES, Optics
-from fvdevice.capture.scan import FIRST_LEVEL
+from fvdevice.capture.scan import FIRST_LEVEL, LOWEST_LEVEL
 from fvdevice.capture.timing import LONGEST_DELAY_S, Levels, Timing
 from fvdevice.capture.tone import CLIPPED, UNMEASURED, Floats, Tone
 from fvdevice.hardware.board import DARK, LEDS
@@ -102,8 +102,7 @@ class Measuring:
         if added < 20:  # a glowing screen and daylight look alike from here
             raise Found(NOT_LIVE, *stray)
         if peak >= CLIPPED and not stray:
-            message = "The lowest light clips the picture. Lower camera.exposure_us or camera.gain."
-            raise Found(finding("too_bright", message))
+            raise Found(diagnosis.TOO_BRIGHT)
         return tried, lit - dark
 
     def _with_timing(self, timing: Timing, bits: int) -> Calibration:
@@ -138,7 +137,12 @@ class Measuring:
         if not stray:  # which would hide the curve's dark end
             dark_png = png((dark * DARK_SCALE).astype(np.uint16))
             calibration = structs.replace(calibration, tone=response.points, dark_png=dark_png)
-        findings += stray or diagnosis.poor_tone(response.points, response.crushed)
+        findings += stray
+        if not stray and (poor := diagnosis.poor_tone(response.points, response.crushed)):
+            findings += poor  # through which the LEDs and the window cannot be judged
+            return calibration
+        if response.per_level * LOWEST_LEVEL > 0.6 * CLIPPED:
+            raise Found(diagnosis.TOO_BRIGHT)
 
         self.begin("window")
         level = int(np.clip(0.6 * CLIPPED / response.per_level, 2, camera.board.info.max_level))
