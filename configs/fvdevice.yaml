@@ -35,6 +35,8 @@ matching:
   # risk: 1e-5
   # Let a very clear match add a sample in a new pose. This stores pictures taken at the door.
   # adapt: false
+  # After a match, also wait for a heartbeat. That takes 2 to 5 s, and is aimed at wax fingers.
+  # pulse: false
 
 lockout:
   # After this many failures in a row the scanner waits 2 s, then 4 s, and so on up to the limit.

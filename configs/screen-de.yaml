@@ -27,6 +27,7 @@ details:
   place: Bis zum Anschlag einschieben
   push_further: Die Fingerspitze muss das Ende berühren
   lay_flat: Der ganze Finger muss aufliegen
+  keep_still: Einige Sekunden still halten
   new_pose: Den Finger leicht nach links rollen
   other_pose: Jetzt leicht nach rechts rollen
   refused: Finger abheben und erneut versuchen

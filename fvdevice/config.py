@@ -39,6 +39,7 @@ class BoardConfig(Struct, frozen=True):
 class MatchingConfig(Struct, frozen=True):
     risk: Annotated[float, Meta(ge=1e-9, le=1e-2)] = DEFAULT_RISK
     adapt: bool = False
+    pulse: bool = False
 
 
 class LockoutConfig(Struct, frozen=True):

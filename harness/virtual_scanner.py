@@ -20,12 +20,15 @@ from fvdevice.capture.lit_camera import Interrupted, LitCamera
 from fvdevice.capture.optics import Optics
 from fvdevice.capture.photograph import photograph
 from fvdevice.capture.placements import Placements
+from fvdevice.capture.pulse import take_pulse
 from fvdevice.capture.scan import FIRST_LEVEL, Scan, doubting
 from fvdevice.config import CameraConfig, Config
 from fvdevice.hardware.board import DARK, BoardInfo, Sensors
 from fvdevice.hardware.decoding import Decoder
 from fvdevice.sim.filming import Filming
+from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.sim.hand import Contact, bouncing
+from fvdevice.sim.pictures import pointing
 from fvdevice.sim.scene import DIFFUSER, EMPTY, Build, Thing
 from fvdevice.sim.settings import Settings
 
@@ -92,6 +95,13 @@ class VirtualScanner:
         finally:
             self.took_s = self.time - self.placed_at
 
+    def take_pulse(self):
+        """Of the finger that was just presented. `took_s` is then the wait for it."""
+        began = self.time
+        hint = take_pulse(self.camera, self.scan.tries[-1].burst)
+        self.took_s = self.time - began
+        return hint
+
     def photograph(self, thing, profile, level=FIRST_LEVEL):
         """One try: its burst and its figures."""
         self.place(thing, settles=False)
@@ -102,7 +112,7 @@ class VirtualScanner:
         """From now on the camera shows that run of lights, in perfect step with the LEDs."""
         self.shown = lambda _: tape[min(len(self.lit), len(tape)) - 1]
 
-    def calibrate(self, thing=DIFFUSER, folder=None):
+    def calibrate(self, thing=DIFFUSER, folder=None, finger=True):
         """The result of `calibrate`. What it saved is in use afterwards."""
         self.lift()
         with tempfile.TemporaryDirectory() as scratch:
@@ -111,6 +121,11 @@ class VirtualScanner:
             def guide(progress):
                 if progress["step"] == "diffuser":
                     self.place(thing, settles=False)
+                if progress["step"] == "finger" and finger:
+                    self.lift()
+                    own = self.finger(pointing(synthetic_finger(0), self.filming.scene.tip))
+                    self.filming.lay(own, self.time + 1, self.filming.settings.settle_ms / 1000)
+                    self.touch(True, True, after_s=1)
 
             result = calibrate(config, self.camera, {}, guide)
             self.camera.light(DARK)

@@ -8,6 +8,8 @@ from fvdevice.errors import Problem
 from fvdevice.reasons import Fault, HealthWarning, Hint
 from fvdevice.vein.sample import Poor, Sample
 
+PULSE_S = 4.5  # the longest that a finger is watched for its pulse
+
 
 @dataclass(frozen=True)
 class HardwareUp:
@@ -68,6 +70,15 @@ class Scanned:
 
 
 @dataclass(frozen=True)
+class Pulsed:
+    """The one answer to `take_pulse(placement)`, unless the hardware goes down first."""
+
+    placement: int
+    hint: Hint | None  # None if a heartbeat was evident
+    seen_at: float
+
+
+@dataclass(frozen=True)
 class Tried:
     """The figures of a scan that has been answered, for the log."""
 
@@ -94,6 +105,7 @@ ScannerEvent = (
     | Position
     | Seated
     | Scanned
+    | Pulsed
     | Tried
     | TaskProgress
     | TaskEnded

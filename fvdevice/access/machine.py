@@ -3,7 +3,16 @@
 from dataclasses import replace
 from typing import assert_never, get_args
 
-from fvdevice.access.events import HardwareDown, HardwareUp, Position, Scanned, Seated, SelfCheck
+from fvdevice.access.events import (
+    PULSE_S,
+    HardwareDown,
+    HardwareUp,
+    Position,
+    Pulsed,
+    Scanned,
+    Seated,
+    SelfCheck,
+)
 from fvdevice.access.matcher import WEAK_SHARE
 from fvdevice.access.state import (
     SAMPLES_NEEDED,
@@ -26,9 +35,11 @@ from fvdevice.access.state import (
     Placed,
     Scan,
     State,
+    TakePulse,
     Tell,
     Tick,
     Verifying,
+    Watch,
 )
 from fvdevice.api.messages import Show
 from fvdevice.errors import Unavailable
@@ -39,6 +50,7 @@ from fvdevice.vein.sample import Poor, Sample
 MAX_ATTEMPT_S = 14.0  # a scan gives a restless finger ten seconds
 MAX_AGE_S = 3.0  # of a picture. After this long, its finger's owner may have walked away
 OUTAGE_S = 10.0  # that an enrolment outlasts: a board takes about three to restart
+_FORGED = ("not_live", "not_flesh")
 _NOT_ALLOWED = ("disabled", "past_last_day", "clock_wrong", "bad_record")
 
 Step = tuple[State, list[Effect]]
@@ -47,7 +59,11 @@ Step = tuple[State, list[Effect]]
 def step(state: State, event: Event, now: float) -> Step:
     state = replace(state, lockout=state.lockout.at(now))
     effects: list[Effect] = []
-    if isinstance(event, Scanned) and state.attempt and state.attempt.placement == event.placement:
+    if (
+        isinstance(event, Scanned | Pulsed)
+        and state.attempt
+        and state.attempt.placement == event.placement
+    ):
         state = replace(state, deadline=min(state.deadline, event.seen_at + MAX_AGE_S))
     if state.attempt and now > state.deadline:
         state, effects = _conclude(state, state.attempt, Poor("too_slow"), now)
@@ -55,7 +71,7 @@ def step(state: State, event: Event, now: float) -> Step:
         state = replace(state, faulty_since=now)
     state, more = _react(state, event, now)
     state, stopped = _stop_for_fault(state, now)
-    return state, effects + more + stopped
+    return state if state.attempt else replace(state, watch=None), effects + more + stopped
 
 
 def _react(state: State, event: Event, now: float) -> Step:
@@ -81,11 +97,26 @@ def _react(state: State, event: Event, now: float) -> Step:
             return _begin(state, event, now)
         case Scanned(placement, finding) | Judged(placement, finding):
             if state.attempt is None or state.attempt.placement != placement:
-                forged = finding == Poor("not_live")  # it counts, though nobody waits for it now
+                forged = (
+                    isinstance(finding, Poor) and finding.hint in _FORGED
+                )  # it counts, though nobody waits for it now
                 return replace(state, lockout=state.lockout.failed(now)) if forged else state, []
             if isinstance(finding, Sample):
-                return state, [Judge(state.attempt, finding)]
+                return replace(state, watch=Watch(finding)), [Judge(state.attempt, finding)]
+            if isinstance(finding, Admitted) and state.demands_pulse:
+                assert state.watch, "a sample comes before its judgement"
+                if not state.watch.beats:
+                    watch, deadline = replace(state.watch, since=now), now + PULSE_S + MAX_AGE_S
+                    return replace(state, watch=watch, deadline=deadline), [TakePulse(placement)]
             return _conclude(state, state.attempt, finding, now, searched=isinstance(event, Judged))
+        case Pulsed(placement, hint):
+            if not (state.attempt and state.watch and state.attempt.placement == placement):
+                return state, []
+            if hint:
+                return _conclude(state, state.attempt, Poor(hint), now, searched=True)
+            # Judged afresh, since the person may have been removed in those seconds.
+            watch = replace(state.watch, beats=True)
+            return replace(state, watch=watch), [Judge(state.attempt, watch.sample)]
         case Tick():
             return state, []
     assert_never(event)
@@ -165,7 +196,7 @@ def _begin(state: State, seated: Seated, now: float) -> Step:
         return answered, [*effects, Announce(attempt, "fault", state.fault)]
     if state.lockout.wait_s(now) and not isinstance(job, Enrolling):
         return answered, [*effects, Announce(attempt, "locked_out", "too_many_failures")]
-    state = replace(state, attempt=attempt, deadline=seated.at + MAX_ATTEMPT_S)
+    state = replace(state, attempt=attempt, watch=None, deadline=seated.at + MAX_ATTEMPT_S)
     return state, [*effects, Scan(seated.placement)]
 
 
@@ -196,7 +227,7 @@ def _conclude(
             # Every try that luck could have turned into a match counts, a replayed video's too.
             if hint in get_args(Circumstance):
                 lockout = lockout.excused(now, WEAK_SHARE * searched)
-            elif searched or hint == "not_live":
+            elif searched or hint in _FORGED:
                 lockout = lockout.failed(now)
             answer, verdict = Answer("try_again", now, hint), Announce(attempt, "retry", hint)
         case Placed():

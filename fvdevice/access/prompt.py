@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+from fvdevice.access.events import PULSE_S
 from fvdevice.access.state import SAMPLES_NEEDED, Answer, Enrolling, Maintaining, State
 from fvdevice.api.messages import Show
 from fvdevice.hardware.board import Lamp
 
 ANSWER_STAYS_S, FAILURE_STAYS_S = 2.0, 10.0  # the second, for why an enrolment failed
+_UNSAID = ("not_flesh", "no_pulse")  # a forger is not told which check to work on
 _LAMPS = {
     "hold_still": Lamp.BUSY,
     **dict.fromkeys(("welcome", "sample_taken", "enrolled"), Lamp.GOOD),
@@ -18,9 +20,9 @@ _LAMPS = {
 def prompt(state: State, now: float) -> dict[str, Any]:
     """The fields of a `Prompt` message."""
     answer = _answer(state, now)
-    fields = {
+    fields: dict[str, Any] = {
         "show": answer.show,
-        "hint": answer.hint,
+        "hint": "not_live" if answer.hint in _UNSAID else answer.hint,
         "name": answer.name,
         "reason": answer.reason,
         "base": state.base,
@@ -28,6 +30,8 @@ def prompt(state: State, now: float) -> dict[str, Any]:
         "placement": state.answered,
         "wait_s": math.ceil(state.lockout.wait_s(now)),
     }
+    if state.attempt and state.watch and state.watch.since is not None:
+        fields["progress"] = min(math.floor(20 * (now - state.watch.since) / PULSE_S) / 20, 1)
     if isinstance(job := state.job, Enrolling):
         fields["name"] = answer.name or job.name
         fields["finger"] = job.finger

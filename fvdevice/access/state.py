@@ -61,6 +61,15 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Watch:
+    """An attempt's sample, while the door waits to see that finger's pulse."""
+
+    sample: Sample
+    since: float | None = None  # once it has matched
+    beats: bool = False
+
+
+@dataclass(frozen=True)
 class Answer:
     """What the person at the scanner was last told."""
 
@@ -74,6 +83,7 @@ class Answer:
 @dataclass(frozen=True)
 class State:
     lockout: Lockout
+    demands_pulse: bool = False
     hardware_fault: Fault | None = "starting"
     self_check_fault: Fault | None = None
     people_fault: Fault | None = None
@@ -84,6 +94,7 @@ class State:
     job: Job | None = None
     attempt: Attempt | None = None
     deadline: float = 0.0  # the attempt's
+    watch: Watch | None = None  # likewise
     answer: Answer | None = None
     answered: int = 0  # the last placement that got an answer
 
@@ -140,6 +151,7 @@ Event = (
     | events.Position
     | events.Seated
     | events.Scanned
+    | events.Pulsed
     | Judged
     | PeopleFault
     | Job
@@ -153,6 +165,11 @@ Event = (
 
 @dataclass(frozen=True)
 class Scan:
+    placement: int
+
+
+@dataclass(frozen=True)
+class TakePulse:
     placement: int
 
 
@@ -196,4 +213,4 @@ class Abort:
     problem: Problem
 
 
-Effect = Scan | Judge | Announce | Tell | Commit | Maintain | Abort
+Effect = Scan | TakePulse | Judge | Announce | Tell | Commit | Maintain | Abort

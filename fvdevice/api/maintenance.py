@@ -12,7 +12,9 @@ from fvdevice.reasons import Defect, Hint, Mishandling, Uncalibrated
 Level = Annotated[int, Meta(ge=0, le=255)]
 # The board allows a minute of light before it insists on a rest.
 LitSeconds = Annotated[float, Meta(gt=0, le=55)]
-Step = Literal["clear", "diffuser", "dark", "delay", "tone", "window", "leds", "trial"]
+Step = Literal[
+    "clear", "diffuser", "dark", "delay", "tone", "window", "leds", "trial", "shadow", "finger"
+]
 
 
 class Guidance(TypedDict):
@@ -60,6 +62,13 @@ class Proof(TypedDict):
     noise: float
 
 
+class Sharpness(TypedDict):
+    """Of the bar's shadow."""
+
+    sheet: float
+    flesh: float | None  # null if no finger came
+
+
 class Measurements(TypedDict, total=False):
     """As far as the procedure got."""
 
@@ -69,6 +78,7 @@ class Measurements(TypedDict, total=False):
     before: Trial
     after: Trial
     proof: Proof
+    shadow: Sharpness
 
 
 class Calibrated(Measurements):
@@ -125,6 +135,7 @@ class TryReport(Quality):
     stillness: float
     chance: float
     allowed: float
+    sheet: float | None
     failure: Hint | None
 
 

@@ -85,6 +85,7 @@ class Prompt(Message, frozen=True, kw_only=True, tag="prompt"):
     wait_s: int = 0
     samples_taken: int = 0
     samples_needed: int = 0  # above 0 during an enrolment
+    progress: float | None = None  # from 0 to 1, while it waits for a pulse
     finger: str | None = None  # the one that is being enrolled
     seconds_left: int = 0  # for the enrolment
     reason: Annotated[str, _known(Refusal)] | None = None  # with refused and not_enrolled

@@ -1,9 +1,15 @@
 """What a hand can do at a simulated scanner. A real one refuses these."""
 
-from typing import TypedDict
+from typing import Annotated, Literal, TypedDict
+
+from msgspec import Meta
 
 from fvdevice.api.requests import Request
 from fvdevice.api.results import Nothing
+
+Fake = Literal["paper", "film"]
+MAX_TRACE, MOST_PERCENT = 18_000, 99
+Percent = Annotated[float, Meta(ge=-MOST_PERCENT, le=MOST_PERCENT)]
 
 
 class SimStatus(TypedDict):
@@ -18,6 +24,8 @@ class SimStatus(TypedDict):
 
 class Place(Request[Nothing, SimStatus], frozen=True, tag="sim_place"):
     picture: bytes | None  # null is the calibration diffuser
+    fake: Fake | None = None  # show it as a print
+    pulse: Annotated[tuple[Percent, ...], Meta(max_length=MAX_TRACE)] = ()  # 30 a second, repeated
 
 
 class Lift(Request[Nothing, SimStatus], frozen=True, tag="sim_lift"):

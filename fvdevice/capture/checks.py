@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from fvdevice.capture.burst import Burst
+from fvdevice.capture.flesh import sharpness
 from fvdevice.capture.liveness import FAINTEST, chance, combined
 from fvdevice.capture.optics import ZONES
 from fvdevice.capture.tone import CLIPPED, Floats
@@ -26,6 +27,7 @@ class Figures:
     stillness: float  # the correlation of the veins in the even frame and in the picture
     chances: tuple[float, ...]  # for each challenge: see `liveness.chance`
     allowed: float  # for all of them together
+    sheet: float | None  # the shadow's sharpness over its limit: 0 if unchecked, None if unseen
 
     @property
     def chance(self) -> float:
@@ -38,7 +40,15 @@ class Figures:
             return "sunlight"
         if self.stillness < STILL:
             return "hold_still"
-        return "not_live" if self.chance > self.allowed else None
+        if self.is_sheet:
+            return "not_flesh"
+        if self.chance > self.allowed:
+            return "not_live"
+        return "not_flesh" if self.sheet is None else None
+
+    @property
+    def is_sheet(self) -> bool:
+        return (self.sheet or 0) > 1
 
 
 def chances(burst: Burst) -> tuple[float, ...]:
@@ -56,7 +66,15 @@ def measure(burst: Burst, known_chances: Sequence[float] = ()) -> Figures:
         stillness=_stillness(burst),
         chances=tuple(known_chances) or chances(burst),
         allowed=burst.profile.chance,
+        sheet=_sheet(burst),
     )
+
+
+def _sheet(burst: Burst) -> float | None:
+    if not (shadow := burst.optics.shadow):
+        return 0.0
+    value = sharpness(burst, shadow)
+    return None if value is None else value / shadow.limit
 
 
 def _zones(burst: Burst) -> int:
@@ -73,17 +91,18 @@ def _stillness(burst: Burst) -> float:
     first, last = burst.even.view, burst.last.view
     usable = (burst.finger & ~first.clipped & ~last.clipped).astype(np.uint8)
     inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
-    picture = _veins(last.light + last.unlit - burst.black)[inside]
-
-    def likeness(light: Floats) -> float:
-        veins = _veins(light)[inside]
-        return float(veins @ picture / (np.linalg.norm(veins) * np.linalg.norm(picture) + 1e-9))
-
+    picture = veins(last.light + last.unlit - burst.black)[inside]
+    by_the_leds = likeness(veins(first.light)[inside], picture)
     if not burst.outside_light:
-        return likeness(first.light)
-    return min(likeness(first.light + first.unlit - burst.black), likeness(first.light) + _DIMMED)
+        return by_the_leds
+    in_all = likeness(veins(first.light + first.unlit - burst.black)[inside], picture)
+    return min(in_all, by_the_leds + _DIMMED)
 
 
-def _veins(light: Floats) -> Floats:
+def likeness(a: Floats, b: Floats) -> float:
+    return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
+
+
+def veins(light: Floats) -> Floats:
     fine = cv2.GaussianBlur(np.log(np.maximum(light, 0) + 2), (0, 0), 1.2)
     return np.asarray(fine - cv2.blur(fine, (1, 9)))

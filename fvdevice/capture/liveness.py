@@ -32,6 +32,7 @@ class Models:
     """A sample of the ways in which a scanner and a finger may turn levels into a picture."""
 
     shares: Floats  # (n, STRIPS, ZONES): each LED's share of each strip's light
+    sides: Floats  # (n, STRIPS): the auxiliary pair's light, over that of the four zones
     powers: Floats  # (n, 1): undo the tone curve
     crushes: Floats  # (n, 1): light that is lost below black
     waverings: Floats  # (2, n, 1): outside light's change in either frame, as a share of it
@@ -49,8 +50,11 @@ def plausible(optics: Optics) -> Models:
         light[..., led] = np.interp(centre + (ALONG - centre) / widening, ALONG, profile)
         if doubted:
             light[led :: 4 * ZONES, :, led] *= 0.1
+    sides = optics.shadow.sides if optics.shadow else np.zeros(STRIPS)
+    usual = np.median(sides)  # the bar's shadow is deeper in some fingers than in others
     return Models(
         light / light.sum(axis=2, keepdims=True),
+        (usual + (sides - usual) * rng.uniform(0.5, 1.5, (n, 1))) * rng.uniform(0.95, 1.05, (n, 1)),
         2.3 ** rng.uniform(0, doubted, (n, 1)),
         rng.uniform(-12, 12, (n, 1)).clip(0) * doubted,
         rng.normal(0, 0.15, (2, n, 1)) * (np.arange(n)[:, None] % 3 > 0),
@@ -61,8 +65,9 @@ def even_light(level: int) -> Levels:
     return (level,) * ZONES + (0,) * (LEDS - ZONES)
 
 
-def challenge(level: int, rng: Random) -> Levels:
-    return (*(round(level * ratio) for ratio in _ratios(rng)), *(0,) * (LEDS - ZONES))
+def challenge(level: int, rng: Random, sides: int = 0) -> Levels:
+    """`sides` is the auxiliary LEDs' level, which is no part of the chance."""
+    return (*(round(level * ratio) for ratio in _ratios(rng)), *(sides,) * (LEDS - ZONES))
 
 
 def chance(burst: Burst, answer: LitFrame) -> float:
@@ -79,6 +84,7 @@ def chance(burst: Burst, answer: LitFrame) -> float:
     ratios **= models.powers
     # Each model's squared error is a quadratic form in the challenge.
     weights = (1 / (models.powers * (0.5 + ratios / 2)) * before / (before + 5)) ** 2
+    ratios -= models.sides[:, seen] * answer.levels[ZONES] / burst.even.levels[0]
     shares = models.shares[:, seen]
     squares = np.einsum("ns,nsa,nsb->nab", weights, shares, shares) * (2 - np.eye(ZONES))
     lines = -2 * np.einsum("ns,nsa->na", weights * ratios, shares)

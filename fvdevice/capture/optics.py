@@ -1,5 +1,6 @@
 """What is known of one scanner's light and camera, and how a frame is read with that knowledge."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fvdevice.capture.calibration.file import DARK_SCALE, PATTERN_SCALE, Calibration
+from fvdevice.capture.calibration.file import DARK_SCALE, PATTERN_SCALE, Calibration, SavedShadow
 from fvdevice.capture.timing import Levels, Timing
 from fvdevice.capture.tone import CLIPPED, UNMEASURED, Floats, Tone, grey
 from fvdevice.config import CameraConfig
@@ -39,6 +40,25 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
+class Shadow:
+    """Where the bar's shadow lies in a view, and how sharp it may be in flesh."""
+
+    column: int
+    limit: float
+    sides: Floats
+    tone: Tone  # by which it was measured
+    bits: int
+
+    @classmethod
+    def of(cls, saved: SavedShadow, tone: Tone, bits: int) -> "Shadow":
+        """The limit lies well below the sheet, and well above the finger: others are thinner."""
+        between = math.sqrt(saved.sheet * (saved.flesh or 0))
+        return cls(
+            saved.column, max(between, 0.45 * saved.sheet), np.array(saved.sides), tone, bits
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Optics:
     """See `Calibration` for the fields. `dark` and `pattern` have the frame's shape."""
 
@@ -50,6 +70,7 @@ class Optics:
     tone: Tone = UNMEASURED
     bits: int = 8
     dark: Floats | float = 0.0  # how each pixel's black differs from the mean
+    shadow: Shadow | None = None
 
     @classmethod
     def assumed(cls, camera: CameraConfig) -> "Optics":
@@ -77,6 +98,7 @@ class Optics:
             tone,
             saved.bits,
             dark,
+            Shadow.of(saved.shadow, tone, saved.bits) if saved.shadow else None,
         )
 
     def doubting_the_camera(self) -> "Optics":

@@ -46,7 +46,10 @@ def photograph(
             )
     else:
         even = (camera.light if unlit else camera.light_next)(even_light(level))
-    challenges = [camera.light_next(challenge(level, rng)) for _ in range(profile.challenges)]
+    sides = level if optics.shadow else 0
+    challenges = [
+        camera.light_next(challenge(level, rng, sides)) for _ in range(profile.challenges)
+    ]
 
     unlit = unlit or camera.collect(dark)
     burst = Burst.begin(optics, profile, camera.timing, unlit, camera.collect(even))

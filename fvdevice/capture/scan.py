@@ -68,14 +68,17 @@ class Scan:
             elif latest.figures.failure:
                 self._use_up_profile(latest)
                 # Once may be a moving finger, or a camera that is later than was allowed for.
-                if len(self.tries) > 1 and all(each.flaw for each in self.tries[-2:]):
+                flawed = len(self.tries) > 1 and all(each.flaw for each in self.tries[-2:])
+                if flawed or sum(each.is_sheet for each in self.tries) > 1:
                     break
             elif self._is_final(latest) and self._undisturbed(latest.burst):
                 return latest.result(self._blame())
         return Poor(self._why_none_passed()) if self.tries else self.abandoned()
 
     def abandoned(self) -> Poor:
-        """Leaving early, or moving afterwards, must not wipe out a failed light check."""
+        """Leaving early, or moving afterwards, must not wipe out a failed check."""
+        if any(each.is_sheet for each in self.tries):
+            return Poor("not_flesh")
         failed = [each for each in self.tries if each.could_have_passed]
         return Poor("not_live" if failed and _ignores_light(failed) else "hold_still")
 
@@ -127,6 +130,8 @@ class Scan:
         return "short_finger" if 0 < zones < ZONES else None
 
     def _why_none_passed(self) -> Hint:
+        if self.abandoned().hint == "not_flesh":
+            return "not_flesh"
         last, optics = self.tries[-1], self._optics
         # What glows came with the finger. The sun was there before it.
         before = (optics.small(optics.light(frame)) for frame in self._before)
@@ -139,7 +144,9 @@ class Scan:
             return "flicker"
         if forged or _ignores_light(self.tries):
             return "not_live"
-        return "sunlight" if outdoors else self._blame() or last.figures.failure or "hold_still"
+        if blame := "sunlight" if outdoors else self._blame():
+            return blame
+        return last.figures.failure or "hold_still"
 
     def _light_wavers(self) -> bool:
         camera = self._camera

@@ -12,13 +12,15 @@ from typing import get_args
 
 from fvdevice.access import events
 from fvdevice.api.maintenance import Calibrate, Task
-from fvdevice.capture.calibration.file import UnusableCalibration, load_calibration
+from fvdevice.capture.burst import Burst
+from fvdevice.capture.calibration.file import NO_SHADOW, UnusableCalibration, load_calibration
 from fvdevice.capture.calibration.procedure import calibrate
 from fvdevice.capture.camera_watch import CameraWatch
 from fvdevice.capture.frame_feed import FrameFeed
 from fvdevice.capture.lit_camera import Interrupted, LitCamera
 from fvdevice.capture.optics import Optics
 from fvdevice.capture.placements import LIFT_S, Placements
+from fvdevice.capture.pulse import take_pulse
 from fvdevice.capture.scan import Scan, prepare
 from fvdevice.capture.sensor_watch import SensorWatch
 from fvdevice.capture.tasks import Tasks
@@ -27,7 +29,7 @@ from fvdevice.errors import Problem, Refused
 from fvdevice.hardware.board import DARK, Board, Lamp
 from fvdevice.hardware.camera import Camera
 from fvdevice.hardware.faults import HardwareFault
-from fvdevice.reasons import DEFECT_WARNINGS, CameraFault, HealthWarning
+from fvdevice.reasons import DEFECT_WARNINGS, CameraFault, HealthWarning, Hint
 from fvdevice.vein.sample import Poor, Sample
 
 POLL_S = 0.004
@@ -39,6 +41,11 @@ THAW_S = 30.0  # between tries at opening a frozen camera afresh
 @dataclass(frozen=True)
 class _Scan:
     placement: int
+
+
+@dataclass(frozen=True)
+class _Pulse(_Scan):
+    pass
 
 
 @dataclass(frozen=True)
@@ -71,10 +78,15 @@ class Scanner:
         self._lamp: deque[Lamp] = deque(maxlen=1)
         self._findings: list[HealthWarning] = []  # of the last calibration, until the next
         self._health: events.HardwareUp | events.HardwareDown | None = None
+        self._burst: Burst | None = None  # of the finger that is there
         self._self_check = events.SelfCheck()
 
     def scan(self, placement: int) -> None:
         self._queue.put(_Scan(placement))
+
+    def take_pulse(self, placement: int) -> None:
+        """Of the finger whose sample was the last to be reported."""
+        self._queue.put(_Pulse(placement))
 
     def maintain(self, job: int, task: Task) -> None:
         self._queue.put(_Job(job, task))
@@ -123,6 +135,7 @@ class Scanner:
             camera.poll()
             camera.frames()
             if self._placements.empty and self._queue.empty():
+                self._burst = None
                 self._camera_watch.look(camera, device.controls)
                 if self._camera_watch.fault and self.beat > thaw_at:
                     return camera.poll()
@@ -130,7 +143,9 @@ class Scanner:
                 work = self._in_hand = self._queue.get(timeout=POLL_S)
             except queue.Empty:
                 continue
-            if isinstance(work, _Scan):
+            if isinstance(work, _Pulse):
+                self._take_pulse(camera, work.placement)
+            elif isinstance(work, _Scan):
                 self._scan(camera, work.placement)
             else:
                 self._report(events.TaskEnded(work.number, self._maintain(camera, device, work)))
@@ -147,15 +162,28 @@ class Scanner:
             result = scan.abandoned()
             camera.light(DARK)
         except HardwareFault:
-            if (result := scan.abandoned()).hint == "not_live":  # pulling a plug is no way out
+            if (result := scan.abandoned()).hint != "hold_still":  # pulling a plug is no way out
                 self._report(events.Scanned(placement, result, self.beat))
             raise
         seen_at = scan.tries[-1].burst.last.shot.light.since if scan.tries else self.beat
+        self._burst = scan.tries[-1].burst if isinstance(result, Sample) else None
         self._report(events.Scanned(placement, result, seen_at))
         hint = result.hint if isinstance(result, Poor) else result.weakness
         self._report(events.Tried(hint, tuple(each.report() for each in scan.tries[-_REPORTED:])))
         self._camera_watch.scanned(scan.tries, hint, calibrated=bool(self._optics.timing))
         self._sensor_watch.scanned(saw_finger=any(not each.flaw for each in scan.tries[-1:]))
+
+    def _take_pulse(self, camera: LitCamera, placement: int) -> None:
+        hint: Hint | None = "hold_still"
+        try:
+            self._raise_if_cancelled()
+            if self._burst:
+                found = take_pulse(camera, self._burst)
+                camera.poll()
+                hint = found if self._placements.rests_since() < self.beat else hint
+        except Interrupted:
+            camera.light(DARK)
+        self._report(events.Pulsed(placement, hint, self.beat))
 
     def _maintain(
         self, camera: LitCamera, device: Camera, job: _Job
@@ -208,6 +236,8 @@ class Scanner:
     def _report_self_check(self) -> None:
         sensors, camera = self._sensor_watch, self._camera_watch
         advice = sensors.advice() | camera.advice(self.beat)
+        if self._optics.timing and not self._optics.shadow:
+            advice["prints_not_checked"] = NO_SHADOW
         check = events.SelfCheck(sensors.fault(self.beat) or camera.fault, advice, camera.controls)
         if check != self._self_check:
             self._self_check = check

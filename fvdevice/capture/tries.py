@@ -46,6 +46,10 @@ class Try:
         challenged = self.figures.failure == "not_live" and bool(self.burst.challenges)
         return challenged and isinstance(self.picture, Sample)
 
+    @property
+    def is_sheet(self) -> bool:
+        return self.figures.failure == "not_flesh" and self.figures.is_sheet and not self.flaw
+
     def result(self, blame: Hint | None) -> Sample | Poor:
         """`blame` is what is at fault, should the picture not do."""
         if isinstance(self.picture, Poor):
@@ -66,6 +70,7 @@ class Try:
             "stillness": round(figures.stillness, 3),
             "chance": figures.chance,
             "allowed": figures.allowed,
+            "sheet": figures.sheet and round(figures.sheet, 2),
             "failure": figures.failure,
             "quality": None if isinstance(picture, Poor) else round(float(picture.quality), 3),
             "hint": picture.hint if isinstance(picture, Poor) else None,

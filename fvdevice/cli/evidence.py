@@ -42,6 +42,10 @@ def _outcome(report: "TryReport") -> str:
     return report["failure"] or report["hint"] or "a usable picture"
 
 
+def _sheet(share: float | None) -> str:
+    return "not seen" if share is None else f"{share:.2f} (at most 1)" if share else "not checked"
+
+
 def _lines(report: "TryReport") -> list[str]:
     from fvdevice.capture.checks import MOST_BLINDED, STILL
 
@@ -55,6 +59,7 @@ def _lines(report: "TryReport") -> list[str]:
         "Blinded": f"{report['blinded']:.0%} (at most {MOST_BLINDED:.0%})",
         "Stillness": f"{report['stillness']:.2f} (at least {STILL})",
         "Light check's chance": f"{report['chance']:.1e} (at most {report['allowed']:.0e})",
+        "Shadow's sharpness": _sheet(report["sheet"]),
         "Picture's quality": report["hint"] or f"{report['quality']:.2f}",
         "Gives now": _outcome(report),
     }

@@ -48,7 +48,26 @@ def sim() -> None:
     help="Where the fingertip points in the FILEs, if not as camera.tip says.",
 )
 @click.option("--hold", is_flag=True, help="Leave the finger there, until `sim lift`.")
-def place(files: tuple[str, ...], synthetic: tuple[int, ...], tip: Any, hold: bool) -> None:
+@click.option(
+    "--fake",
+    type=click.Choice(["paper", "film"], case_sensitive=False),
+    help="Show each picture as a print.",
+)
+@click.option(
+    "--pulse",
+    "trace",
+    metavar="TRACE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Make its brightness follow this file: one value a line, in percent, 30 a second.",
+)
+def place(
+    files: tuple[str, ...],
+    synthetic: tuple[int, ...],
+    tip: Any,
+    hold: bool,
+    fake: Any,
+    trace: Path | None,
+) -> None:
     """Put each picture on the scanner as a finger, wait for the result, and lift it.
 
     Exit status: 1 if any picture did not match, 3 if any met a fault.
@@ -57,21 +76,24 @@ def place(files: tuple[str, ...], synthetic: tuple[int, ...], tip: Any, hold: bo
     Examples:
       fvdevice sim place alice-4.png stranger.bmp
       fvdevice sim place --synthetic 1 --synthetic 2
+      fvdevice sim place --fake paper alice-4.png
       fvdevice sim place --hold --synthetic 1      for `fvdevice live` to look at
     """
     from fvdevice.sim.placing import visiting
+    from fvdevice.sim.traces import read_trace
 
     if not (files or synthetic) or (hold and len(files) + len(synthetic) > 1):
         raise click.UsageError("Give FILEs or --synthetic N; with --hold, only one.")
+    pulse = read_trace(trace) if trace else ()
     control, pictures = _control(), _pictures(files, synthetic, tip)
     if hold:
-        _show(control.place(next(pictures)[1]))
+        _show(control.place(next(pictures)[1], fake, pulse))
         return
     status = 0
     with visiting(control) as visitor:
         for image, picture in pictures:
             try:
-                result = visitor.present(picture)
+                result = visitor.present(picture, fake, pulse)
             except BadInput as problem:
                 raise BadInput(problem.reason, f"{image}: {problem}") from problem
             outcome, detail = result["outcome"], result["user"] or result["reason"]

@@ -50,9 +50,10 @@ def _run(task: "Maintenance[P, R]", on_progress: Callable[["P"], object] = lambd
 def calibrate(report: Path | None) -> None:
     """Measure the scanner, name what is wrong with it, and save the result.
 
-    Have the diffuser at hand: a strip of white opal plastic that covers the window. It takes
-    under 30 seconds and asks no questions. If it finds a fault, it saves only what it could
-    measure, and the exit status is 1. On a simulated scanner it lays the diffuser itself.
+    Have the diffuser at hand: a strip of white opal plastic that covers the window. After it, you
+    place a finger, whose veins are not kept. It takes about half a minute and asks no questions.
+    If it finds a fault, it saves only what it could measure, and the exit status is 1. On a
+    simulated scanner it lays the diffuser and the finger itself.
 
     \b
     Examples:
@@ -78,6 +79,10 @@ def calibrate(report: Path | None) -> None:
             if config.simulated and progress["step"] == "diffuser":
                 SimControl(config).place_diffuser()
                 afterwards.callback(SimControl(config).lift)
+            if config.simulated and progress["step"] == "finger":
+                from fvdevice.sim.pictures import new_pose, turned
+
+                SimControl(config).place(turned(new_pose(0), "right", config.camera.tip))
 
         try:
             result = _run(Calibrate(), guide)

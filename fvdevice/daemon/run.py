@@ -90,7 +90,8 @@ def run_daemon(
         parts.callback(server.close, _LAST_REPLIES_MS)
         admin = PeopleAdmin(store, census, directory, identifier)
         pending = PendingRequests(server, store, admin, health, simulate, inbox.put)
-        state, publisher = State(_lockout(config, store)), Publisher(server, store, metrics)
+        state = State(_lockout(config, store), demands_pulse=config.matching.pulse)
+        publisher = Publisher(server, store, metrics)
         service = Service(
             state, inbox, server, scanner, store, identifier, health, pending, publisher
         )

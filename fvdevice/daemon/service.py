@@ -34,6 +34,7 @@ from fvdevice.access.state import (
     Placed,
     Scan,
     State,
+    TakePulse,
     Tell,
     Tick,
     Verifying,
@@ -73,6 +74,7 @@ class Service:
     _events: deque[Event] = field(default_factory=deque)
     _log: ScannerLog = field(default_factory=ScannerLog)
     _beaten_at: float = 0.0
+    _admitted: bool = False  # in this turn
 
     def turn(self) -> None:
         """One pass: wait a moment, deal with all that has come, and say how things stand."""
@@ -84,7 +86,9 @@ class Service:
         for event in self.inbox.drain():
             self._hear(event)
         self._show(time.monotonic())
-        self.identifier.learn()
+        if self._admitted:
+            self._admitted = False
+            self.identifier.learn()
 
     def finish(self) -> None:
         """Before a stop: tells each administrator what became of their change."""
@@ -168,6 +172,8 @@ class Service:
         match effect:
             case Scan(placement):
                 self.scanner.scan(placement)
+            case TakePulse(placement):
+                self.scanner.take_pulse(placement)
             case Judge(attempt):
                 try:
                     self._events.append(Judged(attempt.placement, self._judge(effect)))
@@ -202,6 +208,7 @@ class Service:
             verdict = self.publisher.unaudited_fault(announce)
             self._store_failed(fault)
         job, outcome, reason = announce.attempt.job, announce.outcome, announce.reason
+        self._admitted = outcome == "match"
         if isinstance(job, Verifying) and outcome in ("match", "no_match", "locked_out"):
             self._finish(job.number, Verified(outcome=outcome, reason=reason, user=verdict.user))
         elif isinstance(job, Verifying):

@@ -11,7 +11,7 @@ from firmware_protocol.messages import FIRMWARE
 from fvdevice.api.client import Client
 from fvdevice.api.requests import Status
 from fvdevice.api.results import DaemonStatus
-from fvdevice.capture.calibration.file import load_calibration
+from fvdevice.capture.calibration.file import NO_SHADOW, load_calibration
 from fvdevice.config import Config, load_config
 from fvdevice.errors import Problem, Refused, Unavailable
 from fvdevice.hardware.serial_board import SerialBoard
@@ -199,6 +199,8 @@ class _Unit:
 
     def calibration(self) -> str:
         warnings = self.status["warnings"] if self.status else []
+        if "found_no_shadow" in warnings:
+            self.unless_warned("prints_not_checked", "")
         _require_none([defect for defect, found in DEFECT_WARNINGS.items() if found in warnings])
         self.unless_warned("controls_changed", self.unless_warned("calibration_stale", ""))
         try:
@@ -209,6 +211,8 @@ class _Unit:
                 raise Caution(refusal.reason, refusal.message) from refusal
             raise
         _require_none(calibration.defects)
+        if not calibration.shadow:
+            raise Caution("prints_not_checked", NO_SHADOW)
         return f"Made at {calibration.made_at}."
 
     def _with_caution(self, all_well: str, *warnings: HealthWarning) -> str:

@@ -1,10 +1,13 @@
 """Carries out the simulator's requests, which the daemon receives and hands over."""
 
 import time
+from dataclasses import replace
 
+import numpy as np
 from msgspec import structs
 
 from fvdevice.api.simulation import Lift, Place, Set, SetFault, SimAction, SimStatus, Touch
+from fvdevice.sim.fakes import printed
 from fvdevice.sim.scene import DIFFUSER
 from fvdevice.sim.world import World
 from fvdevice.vein.pictures import decode_picture
@@ -17,7 +20,10 @@ def act(world: World, action: SimAction) -> SimStatus:
             placed_at = world.place(DIFFUSER)
         case Place(picture=bytes(picture)):
             fitted = world.filming.scene.fit(decode_picture(picture))
-            placed_at = world.place(world.filming.finger(fitted))
+            thing = world.filming.finger(fitted)
+            if action.fake:
+                thing = printed(fitted, action.fake, np.random.default_rng())
+            placed_at = world.place(replace(thing, pulse=action.pulse))
         case Lift():
             world.lift()
         case Touch():

@@ -1,10 +1,11 @@
 """Works a running simulator, by requests to its daemon."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from fvdevice.api.client import Client
 from fvdevice.api.requests import check_image_sizes
-from fvdevice.api.simulation import Lift, Look, Place, Set, SetFault, SimStatus, Touch
+from fvdevice.api.simulation import Fake, Lift, Look, Place, Set, SetFault, SimStatus, Touch
 from fvdevice.config import Config
 from fvdevice.errors import BadInput
 
@@ -18,10 +19,12 @@ class SimControl:
             raise BadInput("not_simulated", message)
         self.client = Client(key or config.secret("admin.key"), config.sockets)
 
-    def place(self, picture: bytes) -> SimStatus:
+    def place(
+        self, picture: bytes, fake: Fake | None = None, pulse: Sequence[float] = ()
+    ) -> SimStatus:
         """Lays the contents of a picture file on the scanner, and closes both sensors."""
         check_image_sizes([len(picture)])
-        return self.client.request(Place(picture))
+        return self.client.request(Place(picture, fake, tuple(pulse)))
 
     def place_diffuser(self) -> SimStatus:
         return self.client.request(Place(None))

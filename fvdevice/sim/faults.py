@@ -31,6 +31,7 @@ FAULTS = {
     "stuck_sensor": Fault("a sensor stays closed", _SENSORS),
     "dead_sensor": Fault("a sensor stays open", _SENSORS),
     "chattering_sensor": Fault("a sensor opens and closes all the time", _SENSORS),
+    "no_shadow": Fault("the bar in front of the auxiliary LEDs is missing"),
     "banding": Fault("slow PWM draws drifting bands"),
     "stray_light": Fault("daylight gets in"),
     "dirty_window": Fault("smears on the window"),

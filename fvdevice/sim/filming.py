@@ -12,7 +12,7 @@ import numpy as np
 
 from fvdevice.config import CameraConfig
 from fvdevice.hardware.decoding import Buffer
-from fvdevice.sim.hand import Placed
+from fvdevice.sim.hand import Placed, sawtooth
 from fvdevice.sim.scene import BANDS, EMPTY, NOMINAL_LEVEL, Build, Scene, Thing
 from fvdevice.sim.sensor import Floats, Sensor
 from fvdevice.sim.settings import Settings
@@ -21,6 +21,7 @@ LightHistory = Sequence[tuple[float, tuple[int, ...]]]  # each change of the LED
 
 _NOMINAL = np.tile([float(NOMINAL_LEVEL)] * 4 + [0.0] * 2, (BANDS, 1))
 _WAVERING_HZ = np.array([[0.7], [2.9], [7.3]])  # leaves, and passers-by
+_WIGGLE_HZ = 1.2
 _DARK_FRAMES = 16
 _TAPE_FRAMES = 90
 
@@ -60,7 +61,8 @@ class Filming:
 
     def lay(self, thing: Thing, at: float, settle_s: float = 0.0) -> None:
         seed = int(self._rng.integers(2**32))
-        self._placed.append(Placed(thing, at, at + settle_s, self.scene.tip, seed))
+        wiggle = self.settings.wiggle_mm, self.settings.rhythm_hz or _WIGGLE_HZ
+        self._placed.append(Placed(thing, at, at + settle_s, self.scene.tip, seed, wiggle))
         if thing is not EMPTY:
             self._last_finger = thing
 
@@ -91,7 +93,8 @@ class Filming:
         opens = np.linspace(frame.opens, frame.closed - self._exposure_s, BANDS)
         middles = opens + self._exposure_s / 2
         levels = self._mean_levels(opens)
-        waves = np.sin(2 * np.pi * _WAVERING_HZ * middles).sum(axis=0) / 2
+        waves = self._wavering(opens)
+        levels *= 1 + self.settings.ripple * waves[:, None]
         sun = self.settings.sun * (1 + self.settings.sun_flicker * waves).clip(0)
         self._lit_frames = self._lit_frames + 1 if levels.any() else 0
         if self._lit_frames and self.replaying:
@@ -114,6 +117,13 @@ class Filming:
         thing = replace(placed.thing, picture=placed.look(opens[0], opens[-1], self._exposure_s))
         glows = self.glowing and placed.thing is not EMPTY
         return self.scene.render(thing, _NOMINAL if glows else levels, sun, self.build)
+
+    def _wavering(self, opens: Floats) -> Floats:
+        """(BANDS,): about -1 to 1, as the mean over each band's exposure."""
+        moments = opens + np.linspace(0, self._exposure_s, 9)[:, None]
+        if hz := self.settings.rhythm_hz:
+            return np.asarray(sawtooth(hz * moments).mean(axis=0))
+        return np.asarray(np.sin(2 * np.pi * _WAVERING_HZ * moments[4]).sum(axis=0) / 2)
 
     def _mean_levels(self, opens: Floats) -> Floats:
         """(BANDS, 6): each LED's mean level while each band was exposed."""

@@ -18,6 +18,7 @@ from fvdevice.vein.outline import finger_mask
 from fvdevice.vein.pictures import tip_to_right
 
 _SLIDE_MM, _SWAY_MM, _ROLL_RADIANS = 3.0, 1.2, 0.25  # the most, as the switches close
+_PULSE_RATE = 30
 _SLOWEST_HZ, _FASTEST_HZ = 1.0, 4.0
 
 
@@ -27,6 +28,11 @@ class Contact(NamedTuple):
     at: float
     base: bool
     tip: bool
+
+
+def sawtooth(cycles: Floats) -> Floats:
+    """From -1 to 1 and quickly back, as a pulse goes, and so the hardest to tell from one."""
+    return np.asarray(np.interp(cycles % 1, [0, 0.8, 1], [-1, 1, -1]))
 
 
 def bouncing(at: float, seconds: float, rng: np.random.Generator) -> Iterator[Contact]:
@@ -47,13 +53,20 @@ class Placed:
     rests_at: float = 0.0
     tip: Tip = "right"
     seed: int = 0
+    wiggle: tuple[float, float] = (0.0, 0.0)  # for ever after: how far in mm, and at how many Hz
 
     def look(self, first: float, last: float, exposure_s: float) -> Floats | float:
         """As seen by rows that open from `first` to `last`: sheared and blurred, if it moves."""
         picture = self.thing.picture
-        if max(first, self.at) >= self.rests_at or isinstance(picture, float):
+        if isinstance(picture, float):
             return picture
         rows, columns = picture.shape
+        if pulse := self.thing.pulse:
+            beats = (np.linspace(first, last, rows) + exposure_s / 2 - self.at) * _PULSE_RATE
+            percent = np.interp(beats, np.arange(len(pulse)), pulse, period=len(pulse))
+            picture = picture * (1 + percent.astype(np.float32)[:, None] / 100 * self._finger)
+        if max(first, self.at) >= self.rests_at and not self.wiggle[0]:
+            return picture
         x, y = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)[:, None]
         heading = {"right": 1, "down": 1j, "left": -1, "up": -1j}[self.tip]
         px_per_mm = (columns if self.tip in ("right", "left") else rows) / WINDOW_MM
@@ -70,16 +83,24 @@ class Placed:
         """(3, rows, 1): slide and sway in mm, and roll in radians. Each wanders, ever less."""
         rng = np.random.default_rng(self.seed)
         hz, phases = rng.uniform(_SLOWEST_HZ, _FASTEST_HZ, (3, 1)), rng.uniform(0, 7, (3, 1))
-        left = np.clip((self.rests_at - moments) / (self.rests_at - self.at), 0, 1)
+        left = np.clip((self.rests_at - moments) / (self.rests_at - self.at + 1e-9), 0, 1)
         waves = np.sin(2 * np.pi * hz * (moments - self.at) + phases) * left
-        return np.asarray(waves * [[_SLIDE_MM], [_SWAY_MM], [_ROLL_RADIANS]], np.float32)[..., None]
+        pose = waves * [[_SLIDE_MM], [_SWAY_MM], [_ROLL_RADIANS]]
+        pose[:2] += self.wiggle[0] * sawtooth(self.wiggle[1] * moments)
+        return np.asarray(pose, np.float32)[..., None]
+
+    @cached_property
+    def _finger(self) -> Floats:
+        """1 on the finger and 0 beside it. Without an outline, all of the picture is finger."""
+        picture = tip_to_right(np.asarray(self.thing.picture), self.tip)
+        finger = np.ones(picture.shape, np.float32)
+        with suppress(Unusable):
+            finger *= finger_mask(np.minimum(picture, 255).astype(np.uint8))
+        return pointing(finger, self.tip)
 
     @cached_property
     def _depth_px(self) -> Floats:
         """How far the skin lies below the finger's axis, and so how far a roll takes it."""
-        picture = tip_to_right(np.asarray(self.thing.picture), self.tip)
-        finger = np.zeros(picture.shape, np.float32)
-        with suppress(Unusable):
-            finger += finger_mask(np.minimum(picture, 255).astype(np.uint8))
+        finger = tip_to_right(self._finger, self.tip)
         to_top = finger.cumsum(axis=0)
         return pointing(np.sqrt(to_top * (to_top[-1] - to_top)) * finger, self.tip)

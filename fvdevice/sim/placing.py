@@ -1,7 +1,7 @@
 """Plays a person at the simulated scanner: places a finger, sees the result, and lifts it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -9,10 +9,11 @@ import msgspec
 
 from fvdevice.api.client import Subscription
 from fvdevice.api.messages import Health, Prompt, Verdict, now_ms
+from fvdevice.api.simulation import Fake
 from fvdevice.errors import Unavailable
 from fvdevice.sim.control import SimControl
 
-_PATIENCE_S = 15.0
+_PATIENCE_S = 20.0
 _SEATING_PATIENCE_S = 8.0
 _FAULT_PATIENCE_S = 1.0
 _MESSAGES = msgspec.json.Decoder(Verdict | Health | Prompt)
@@ -28,12 +29,14 @@ class Visitor:
         self._prompt: Prompt | None = None
         self._health: Health | None = None
 
-    def present(self, picture: bytes) -> dict[str, Any]:
+    def present(
+        self, picture: bytes, fake: Fake | None = None, pulse: Sequence[float] = ()
+    ) -> dict[str, Any]:
         """Returns `outcome`, `user`, `reason` and `latency_ms`."""
         self._lift()
         assert self._prompt
         answered = self._prompt.placement
-        placed_at = self._control.place(picture)["at"]
+        placed_at = self._control.place(picture, fake, pulse)["at"]
         try:
             outcome, user, reason = self._result(answered, placed_at)
             latency_ms = round((time.monotonic() - placed_at) * 1000, 1)

@@ -35,6 +35,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sun: Annotated[float, _from(0, 1000, "outside light, as the LED level that equals it")] = 0
     sun_flicker: Annotated[float, _from(0, 1, "the share by which it wavers")] = 0
 
+    ripple: Annotated[float, _from(0, 1, "the share by which the LEDs' supply ripples")] = 0
+    wiggle_mm: Annotated[float, _from(0, 5, "how far the finger is rocked to and fro")] = 0
+    rhythm_hz: Annotated[float, _from(0, 1000, "of ripple, wiggle and flicker; 0 is irregular")] = 0
+
     def __post_init__(self) -> None:
         if self.tone not in NAMED_TONES:
             levels = tone_levels(self.tone)

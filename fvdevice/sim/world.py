@@ -157,6 +157,7 @@ class World:
             gains=tuple(gains),
             wiring=tuple(wiring),
             dirt=sound.dirt + 0.03 * self._has("dirty_window") + 0.006 * self._has("dusty_window"),
+            bar_mm=sound.bar_mm * (not self._has("no_shadow")),
             banding=sound.banding + 0.04 * self._has("banding"),
         )
         filming.settings = structs.replace(

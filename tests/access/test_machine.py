@@ -11,6 +11,7 @@ from fvdevice.access.events import (
     HardwareDown,
     HardwareUp,
     Position,
+    Pulsed,
     Scanned,
     Seated,
     SelfCheck,
@@ -34,6 +35,7 @@ from fvdevice.access.state import (
     Placed,
     Scan,
     State,
+    TakePulse,
     Tell,
     Tick,
     Verifying,
@@ -51,8 +53,9 @@ VERIFY, ENROL, MAINTAIN = Verifying(1, "alice", "r"), Enrolling(1, "bob"), Maint
 
 
 class Machine:
-    def __init__(self):
-        self.state, self.now, self.placement = State(Lockout(LockoutConfig())), 100.0, 0
+    def __init__(self, **settings):
+        self.state = State(Lockout(LockoutConfig()), **settings)
+        self.now, self.placement = 100.0, 0
         self.feed(HardwareUp("1", "1"), Position(False, False))
 
     def feed(self, *events):
@@ -485,6 +488,53 @@ def test_a_failed_light_check_counts_even_when_its_placement_has_been_answered()
     machine.seat()
     assert machine.feed(Scanned(1, Poor("too_dark"), 100), Scanned(1, Poor("not_live"), 100)) == []
     assert machine.state.lockout.failures == 1
+
+
+def matched():
+    machine = Machine(demands_pulse=True)
+    machine.seat()
+    assert machine.finish(ALICE)[1:] == [TakePulse(1)]
+    return machine
+
+
+def test_a_match_waits_for_a_pulse_and_is_then_judged_afresh():
+    machine = matched()
+    machine.now += 2.3
+    assert (machine.shows(), prompt(machine.state, machine.now)["progress"]) == ("hold_still", 0.5)
+    assert machine.feed(Pulsed(1, None, machine.now)) == [Judge(Attempt(1, 100, None), SAMPLE)]
+    assert outcomes(machine.feed(Judged(1, ALICE))) == ["match"]
+    machine.seat()
+    assert "progress" not in prompt(machine.state, machine.now)
+    assert machine.feed(Pulsed(2, None, machine.now)) == []
+    assert machine.finish(ALICE)[1:] == [TakePulse(2)]
+    assert machine.feed(Pulsed(1, None, machine.now)) == []
+
+
+@pytest.mark.parametrize(
+    ("hint", "shown"), [("no_pulse", "not_live"), ("hold_still", "hold_still")]
+)
+def test_a_match_without_a_pulse_is_a_failure(hint, shown):
+    machine = matched()
+    assert machine.feed(Pulsed(1, hint, 100)) == [Announce(Attempt(1, 100, None), "retry", hint)]
+    assert (machine.state.lockout.failures, prompt(machine.state, 100)["hint"]) == (1, shown)
+
+
+@pytest.mark.parametrize(
+    ("after_s", "age_s", "outcome"), [(7.5, 3, "match"), (7.6, 0, "retry"), (4, 3.1, "retry")]
+)
+def test_a_pulse_that_was_held_up_opens_nothing(after_s, age_s, outcome):
+    machine = matched()
+    machine.now += after_s
+    assert outcomes(machine.feed(Pulsed(1, None, machine.now - age_s), Judged(1, ALICE))) == [
+        outcome
+    ]
+
+
+def test_a_print_counts_as_a_failure_and_the_screen_does_not_say_why():
+    machine = Machine()
+    machine.seat()
+    machine.feed(Scanned(1, Poor("not_flesh"), 100))
+    assert (machine.state.lockout.failures, prompt(machine.state, 100)["hint"]) == (1, "not_live")
 
 
 def test_a_scan_that_maintenance_cuts_short_is_still_answered():

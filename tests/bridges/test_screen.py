@@ -230,6 +230,16 @@ def test_a_long_word_in_a_name_shrinks_and_is_not_broken(page, size):
     assert (lines, fits) == (1, True)
 
 
+def test_the_wait_for_a_pulse_shows_its_progress(page):
+    with serving(0, Texts()) as server:
+        page.goto(server.url)
+        for progress in (0.5, None):
+            shown = view(prompt("hold_still", progress=progress), Texts())
+            while page.is_visible("progress") != bool(progress):
+                server.show(shown)
+            assert page.inner_text("#detail").startswith("Keep still") == bool(progress)
+
+
 def test_it_serves_only_its_own_page_and_takes_no_input(url):
     port = urlsplit(url).port
     with get(url, Host=f"localhost:{port}", Origin=f"http://localhost:{port}") as reply:

@@ -33,7 +33,7 @@ def test_each_hint_in_the_source_has_a_text_and_any_other_a_general_one():
     )
     hints = {*re.findall(r'Poor\(\s*"(\w+)"', source), *ADVICE}
     assert "too_slow" in hints
-    assert hints <= set(get_args(Hint)) <= set(Hints.__struct_fields__)
+    assert hints <= set(get_args(Hint)) <= {*Hints.__struct_fields__, "not_flesh", "no_pulse"}
     for unknown in None, "from_a_later_release", "__class__":
         assert view(prompt("try_again", hint=unknown), ENGLISH).detail == ENGLISH.hints.other
 

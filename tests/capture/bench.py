@@ -94,6 +94,8 @@ class Bench:
                 return event.result
             if event.data["step"] == "diffuser":
                 self.world.place(thing)
+            if event.data["step"] == "finger":
+                self.world.place(self.finger(0))
 
 
 def _itself(part):

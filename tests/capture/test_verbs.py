@@ -14,7 +14,7 @@ import pytest
 
 from fvdevice.api import maintenance
 from fvdevice.sim.fingers import synthetic_finger
-from harness.unit import Unit, wait_for
+from harness.unit import Unit, picture, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +52,8 @@ def test_place_takes_any_size_depth_colour_and_direction(unit, tmp_path):
         "COLOUR.BMP": cv2.cvtColor(finger, cv2.COLOR_GRAY2BGR),
         "narrow.png": finger[20:230],
     }
-    for name, picture in pictures.items():
-        cv2.imwrite(str(tmp_path / name), np.rot90(picture, 3))
+    for name, each in pictures.items():
+        cv2.imwrite(str(tmp_path / name), np.rot90(each, 3))
     ran = unit.cli("sim", "place", "--tip", "down", *(tmp_path / name for name in pictures))
     assert (ran.status, outcomes(ran)) == (0, [("match", "person-1")] * 3)
 
@@ -126,6 +126,8 @@ def test_a_task_answers_with_the_types_that_it_declares(unit, task):
         steps.append(step)
         if step.get("step") == "diffuser" or isinstance(task, maintenance.CaptureFrame):
             unit.control.place_diffuser()
+        if step.get("step") == "finger":
+            unit.control.place(picture(1))
 
     result = unit.admin.request(task, follow)
     assert msgspec.convert(result, result_type) == result

@@ -13,7 +13,12 @@ import pytest
 
 from firmware_protocol import messages
 from fvdevice.api.client import Client
-from fvdevice.capture.calibration.file import Calibration, camera_settings, save_calibration
+from fvdevice.capture.calibration.file import (
+    Calibration,
+    SavedShadow,
+    camera_settings,
+    save_calibration,
+)
 from fvdevice.config import load_config
 from fvdevice.hardware import v4l2
 from fvdevice.hardware.camera import Frame
@@ -36,7 +41,10 @@ def found(path, result="failed"):
 def calibrate(path, serial):
     config = load_config(path)
     settings, window = camera_settings(config.camera), (0, 1, 0, 1)
-    save_calibration(config, Calibration("now", serial, settings, "right", window, 0, 0, []))
+    shadow = SavedShadow(72, 0.1, 0.01, [])
+    save_calibration(
+        config, Calibration("now", serial, settings, "right", window, 0, 0, [], shadow=shadow)
+    )
 
 
 def edit(path, old, new):

@@ -3,8 +3,8 @@
 const SILENCE_MS = 2000;
 
 const page = document.body;
-const [title, name, detail, enrolling, finger, timeLeft, steps, seconds] =
-  ["title", "name", "detail", "enrolling", "finger", "time_left", "steps", "seconds"]
+const [title, name, detail, enrolling, finger, timeLeft, steps, seconds, progress] =
+  ["title", "name", "detail", "enrolling", "finger", "time_left", "steps", "seconds", "progress"]
     .map((id) => document.getElementById(id));
 const silent = { scene: "out_of_order", title: page.dataset.title, detail: page.dataset.detail };
 let source, timer, edition, shown;
@@ -21,6 +21,8 @@ function show(view) {
   enrolling.textContent = view.enrolling;
   finger.textContent = view.finger;
   timeLeft.textContent = view.time_left;
+  progress.hidden = view.progress == null;
+  progress.value = view.progress ?? 0;
   seconds.textContent = view.wait_s;
   steps.replaceChildren(...Array.from({ length: view.needed }, (_, n) => step(n, view.taken)));
   fit();

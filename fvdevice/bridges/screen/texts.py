@@ -40,6 +40,7 @@ class Details(Struct, frozen=True):
     place: str = "Slide it in as far as it goes"
     push_further: str = "Your fingertip must touch the end"
     lay_flat: str = "Rest its whole length on the scanner"
+    keep_still: str = "Keep still for a few seconds"
     new_pose: str = "Roll it a little to the left"
     other_pose: str = "Now roll it a little to the right"
     refused: str = "Lift your finger and try again"

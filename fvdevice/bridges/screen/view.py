@@ -22,6 +22,7 @@ class View:
     enrolling: str  # the heading over an enrolment
     finger: str  # which one to use for it
     time_left: str
+    progress: float | None
     taken: int
     needed: int
     wait_s: int
@@ -52,6 +53,7 @@ def view(prompt: Prompt, texts: Texts) -> View:
         enrolling=f"{texts.details.enrolling} \N{FSI}{name}\N{PDI}" * bool(prompt.samples_needed),
         finger=texts.finger(prompt.finger),
         time_left=time_left if prompt.seconds_left and scene != "saving" else "",
+        progress=prompt.progress,
         taken=prompt.samples_taken,
         needed=prompt.samples_needed,
         wait_s=prompt.wait_s,
@@ -78,7 +80,11 @@ def _wording(prompt: Prompt, texts: Texts) -> tuple[str, str, str]:
         case "push_further":
             return "push_further", titles.push_further, details.push_further
         case "hold_still":
-            return "hold_still", titles.hold_still, ""
+            return (
+                "hold_still",
+                titles.hold_still,
+                "" if prompt.progress is None else details.keep_still,
+            )
         case "lift" | "sample_taken":
             return "lift", titles.lift, pose if between_samples else ""
         case "welcome":

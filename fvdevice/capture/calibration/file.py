@@ -12,11 +12,24 @@ from fvdevice.reasons import Defect, Uncalibrated
 
 FORMAT = 2
 DARK_SCALE, PATTERN_SCALE = 256, 32768  # how the two pictures are kept in 16 bits
+NO_SHADOW = (
+    "This scanner cannot tell a print from flesh. Fit the shadow bar in front of the auxiliary "
+    "LEDs, as docs/hardware.md shows, and run `fvdevice calibrate`."
+)
 _REMEDY = "Run `fvdevice calibrate`."
 
 
 class UnusableCalibration(Refused):
     reason: Uncalibrated
+
+
+class SavedShadow(msgspec.Struct, frozen=True):
+    """How sharply the bar's shadow shows. See `capture.flesh`."""
+
+    column: int
+    sheet: float
+    flesh: float | None  # None if no finger came
+    sides: list[float]  # (STRIPS,): the auxiliary pair's light in a finger, over the four zones'
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -35,6 +48,7 @@ class Calibration(msgspec.Struct, frozen=True):
     tone: list[tuple[float, float]] = []  # grey levels from black upwards, each with its light
     dark_png: bytes | None = None  # grey levels
     pattern_png: bytes | None = None
+    shadow: SavedShadow | None = None  # None if this build cannot tell a sheet from flesh
     controls: dict[str, int] = {}
     defects: list[Defect] = []  # what was wrong, so that some of this was not measured
 

@@ -8,4 +8,5 @@ MOST_LOST = 0.4  # of the frames
 MOST_CRUSHED = 25.0  # light that shows as black, where a picture has 90
 COARSEST_STEP = 8.0  # light for one grey level, between a finger's darkest and its brightest
 MOST_NOISE = 0.04
+LEAST_SEPARATION = 3.0  # times as sharp a shadow on the diffuser as on a finger
 LEAST_EXPOSURE = 0.5

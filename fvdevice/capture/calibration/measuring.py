@@ -18,6 +18,7 @@ from fvdevice.capture.calibration.file import (
     Calibration,
     camera_settings,
 )
+from fvdevice.capture.calibration.shadow import measure_shadow
 from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import even_light
 from fvdevice.capture.optics import STRIPS, ZONES, Optics
@@ -77,7 +78,17 @@ class Measuring:
             self.result["proof"], failures = proof.prove(camera, Optics.measured(calibration))
             if failures:
                 raise Found(*failures)
-        return calibration
+        return self._with_shadow(calibration)
+
+    def _with_shadow(self, calibration: Calibration) -> Calibration:
+        findings = self.result["findings"]
+        if any(found["reason"].endswith("_led") for found in findings):
+            return calibration
+        shadow, failures = measure_shadow(self.camera, Optics.measured(calibration), self.begin)
+        self.result["shadow"] = {"sheet": shadow.sheet, "flesh": shadow.flesh}
+        findings += failures
+        blind = any(found["reason"] == "no_shadow" for found in failures)
+        return structs.replace(calibration, shadow=None if blind else shadow)
 
     def _choose_level(self, dark: Floats) -> tuple[int, Floats]:
         """An even light that is bright and does not clip, and the grey levels that it adds."""

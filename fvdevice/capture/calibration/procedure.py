@@ -28,6 +28,8 @@ STEPS: dict[Step, str] = {
     "window": "Measuring the window.",
     "leds": "Measuring each LED.",
     "trial": "Proving the result.",
+    "shadow": "Measuring the shadow that tells a print from flesh.",
+    "finger": "Take the diffuser off, and place your finger. Its veins are not kept.",
 }
 CLEAR_S, DIFFUSER_S, SECOND_SENSOR_S = 5.0, 15.0, 5.0
 _STEADY_S = 0.5

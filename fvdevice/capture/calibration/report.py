@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Template
 
-from fvdevice.api.maintenance import Calibrated, Trial
+from fvdevice.api.maintenance import Calibrated, Sharpness, Trial
 from fvdevice.capture.calibration import limits
 
 _UNKNOWN = "not known"
@@ -38,6 +38,11 @@ _LIMITS = (
     ("Marks on the window", f"at most {limits.MOST_MARKS:.1%}", ("dirty_window",)),
     ("Exposure reached", f"at least {limits.LEAST_EXPOSURE:.0%}", ("too_dark", "too_bright")),
     ("Noise", f"at most {limits.MOST_NOISE:.0%}", ("noisy_picture",)),
+    (
+        "Shadow on a sheet",
+        f"{limits.LEAST_SEPARATION:.0f} times as sharp as in flesh",
+        ("no_shadow",),
+    ),
     ("Light checks passed", "more than half", ("not_live", "frozen_camera")),
 )
 
@@ -95,8 +100,16 @@ def _sentences(result: Calibrated) -> list[str]:
         *sentences,
         f"It passed {proof['passed']} of {proof['checks']} light checks, with {proof['noise']:.1%} "
         "of noise.",
+        _flesh_or_sheet(result["shadow"]),
         f"Calibrated and saved, in {result['seconds']:.0f} s.",
     ]
+
+
+def _flesh_or_sheet(shadow: Sharpness) -> str:
+    if shadow["flesh"] is None:
+        return "No finger came, so prints are told from flesh by the diffuser's shadow alone."
+    times = shadow["sheet"] / max(shadow["flesh"], 1e-6)
+    return f"The shadow is {times:.0f} times as sharp on the diffuser as in your finger."
 
 
 def _comparison(result: Calibrated) -> list[tuple[str, str, str]]:

@@ -1,0 +1,94 @@
+"""Learns what a sheet and what flesh make of this build's shadow. It keeps no picture."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from random import SystemRandom
+
+import numpy as np
+from msgspec import structs
+
+from fvdevice.api.maintenance import Finding, Step
+from fvdevice.capture import checks
+from fvdevice.capture.calibration.diagnosis import finding
+from fvdevice.capture.calibration.file import NO_SHADOW, SavedShadow
+from fvdevice.capture.calibration.limits import LEAST_SEPARATION
+from fvdevice.capture.checks import STILL
+from fvdevice.capture.flesh import sharpness, sharpness_along
+from fvdevice.capture.lit_camera import LitCamera
+from fvdevice.capture.liveness import FAINTEST, combined
+from fvdevice.capture.optics import STRIPS, Optics, Shadow
+from fvdevice.capture.photograph import photograph
+from fvdevice.capture.scan import CAREFUL, FIRST_LEVEL, level_after
+from fvdevice.capture.tries import Try
+from fvdevice.hardware.board import DARK, LEDS
+
+LIFT_S, FINGER_S, STILL_S = 8.0, 15.0, 8.0
+_LOOKS = 3
+_FINGER_FAILS = finding(
+    "not_live",
+    "Your finger fails the light check that the diffuser passed. It may spread the light of the "
+    "four zones into one: set the LEDs further apart, and nearer to the finger.",
+)
+_PROFILE = replace(CAREFUL, trusts_camera=True)
+
+
+def measure_shadow(
+    camera: LitCamera, optics: Optics, begin: Callable[[Step], None]
+) -> tuple[SavedShadow, list[Finding]]:
+    """On the diffuser, which is a sheet, and then on a finger if one comes."""
+    begin("shadow")
+    shadow = Shadow(0, math.inf, np.zeros(STRIPS), optics.tone, optics.bits)
+    optics = replace(optics, shadow=shadow)
+    tries, sides = _look(camera, optics, needs_veins=False)
+    along = np.median(
+        [np.nan_to_num(sharpness_along(each.burst, shadow)) for each in tries], axis=0
+    )
+    shadow = replace(shadow, column=int(np.median(np.flatnonzero(along >= 0.9 * along.max()))))
+    saved = SavedShadow(shadow.column, float(along[shadow.column]), None, sides)
+    if saved.sheet <= 2 * LEAST_SEPARATION * np.median(along):
+        return saved, [_no_shadow("shows no sharp shadow")]
+
+    begin("finger")
+    lifted = camera.await_sensors(lambda closed: closed == 0, LIFT_S)
+    if not (lifted and camera.await_sensors(lambda closed: closed == 2, FINGER_S)):
+        return saved, []
+    tries, sides = _look(camera, optics, needs_veins=True)
+    if not (seen := [value for each in tries if (value := sharpness(each.burst, shadow))]):
+        return saved, []
+    flesh = float(np.median(seen))
+    saved = structs.replace(saved, flesh=flesh, sides=sides)
+    if saved.sheet < LEAST_SEPARATION * flesh:
+        times = f"{saved.sheet / flesh:.1f} times"
+        return saved, [_no_shadow(f"shows the shadow only {times} as sharply as a finger does")]
+    proving = replace(optics, shadow=Shadow.of(saved, optics.tone, optics.bits))
+    chances = [combined(checks.chances(replace(each.burst, optics=proving))) for each in tries]
+    return saved, [] if min(chances) <= _PROFILE.chance else [_FINGER_FAILS]
+
+
+def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Try], list[float]]:
+    """A few tries, and the auxiliary pair's light in each strip over that of the four zones."""
+    level, deadline = FIRST_LEVEL, camera.now() + STILL_S
+    tries: list[Try] = []
+    lit, even_lit = np.zeros((2, STRIPS))
+    while len(tries) < _LOOKS and (camera.now() < deadline or not needs_veins):
+        burst, figures = photograph(camera, optics, _PROFILE, level, SystemRandom())
+        level, even = level_after(burst), burst.even
+        if figures.stillness >= STILL or not needs_veins:
+            with_sides = optics.view(camera.shoot(even.levels[:1] * LEDS).frame, even.view.unlit)
+            camera.light(DARK)
+            usable = burst.finger & ~with_sides.clipped
+            lit += optics.means(with_sides.light, usable, STRIPS)
+            even_lit += optics.means(even.view.light, usable, STRIPS)
+            tries.append(Try(burst, figures))
+    seen = even_lit > _LOOKS * FAINTEST
+    shares = (
+        np.interp(range(STRIPS), np.flatnonzero(seen), lit[seen] / even_lit[seen])
+        if seen.any()
+        else lit
+    )
+    return tries, np.maximum(shares - 1, 0).tolist()
+
+
+def _no_shadow(trouble: str) -> Finding:
+    return finding("no_shadow", f"The diffuser {trouble}. {NO_SHADOW}")
