@@ -16,6 +16,17 @@ def write_durably(path: Path, data: bytes, mode: int = 0o600) -> None:
     sync(path.parent)
 
 
+def write_output(path: Path, data: bytes, mode: int) -> None:
+    """To a file that the user named: whole or not at all, unless it is a device or a pipe."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            write_durably(path.resolve(), data, mode)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
 def open_private(path: Path) -> int:
     """Opens or makes a file, for its folder's owner: root may be acting for the service."""
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)

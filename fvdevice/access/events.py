@@ -80,7 +80,7 @@ class Pulsed:
 
 @dataclass(frozen=True)
 class Tried:
-    """The figures of a scan that has been answered, for the log."""
+    """The figures of a scan that has ended, for the log."""
 
     hint: Hint | None
     tries: tuple[TryReport, ...]

@@ -17,14 +17,18 @@ from fvdevice.capture.tone import CLIPPED, Floats
 
 _NOISE_PX, _SOFT_PX = 1.5, 6.0  # sigmas of what is too fine and too wide to be the shadow's edges
 _REACH_PX = 10  # to either side of the shadow's middle: a sheet may lie higher or lower
+_STANDS_OUT = 2.5  # times the sharpness elsewhere
 _LEAST_ROWS = 6
 _NEARLY_CLIPPED = 0.9 * CLIPPED  # a view's pixel is several of the camera's, and some may clip
 
 
 def sharpness(burst: Burst, shadow: Shadow) -> float | None:
-    """At the shadow's place. None if too little of that can be seen."""
-    value = float(sharpness_along(burst, shadow)[shadow.column])
-    return None if np.isnan(value) else value
+    """At the shadow's place. None if too little of that can be seen, or noise could hide it."""
+    along = sharpness_along(burst, shadow)
+    value = float(along[shadow.column])
+    if np.isnan(value) or shadow.limit < value < _STANDS_OUT * np.nanpercentile(along, 30):
+        return None
+    return value
 
 
 def sharpness_along(burst: Burst, shadow: Shadow) -> Floats:

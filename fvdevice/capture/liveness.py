@@ -44,6 +44,7 @@ def plausible(optics: Optics) -> Models:
     rng, doubted = np.random.default_rng(0), optics.tone is UNMEASURED
     n = 96
     widening = rng.uniform(0.8, 1.5, (n, 1))  # flesh spreads light
+    widening[5::6] *= rng.uniform(1, 3, (n // 6, 1)) ** doubted  # and some flesh very far
     light = np.empty((n, STRIPS, ZONES))
     for led, profile in enumerate(optics.profiles[:ZONES]):
         centre = ALONG[profile.argmax()]

@@ -8,10 +8,11 @@ from random import Random
 
 import numpy as np
 
+from fvdevice.api.maintenance import TryReport
 from fvdevice.capture.burst import Burst, ScanProfile, is_black
 from fvdevice.capture.exposure import MOST_CLIPPED
 from fvdevice.capture.lit_camera import LitCamera
-from fvdevice.capture.liveness import HIGHEST_RATIO, combined, decoys, plausible
+from fvdevice.capture.liveness import FAINTEST, HIGHEST_RATIO, combined, decoys, plausible
 from fvdevice.capture.optics import ZONES, Optics
 from fvdevice.capture.photograph import photograph
 from fvdevice.capture.timing import LONGEST_DELAY_S
@@ -38,6 +39,7 @@ _PROMISING = 0.2  # below this chance, more challenges are worth more than doubt
 _SUNNY, _GLARING = 0.65, 0.25  # outside light's share that may spoil a match, or a picture
 _BRIGHTEST = 200.0  # a finger's mean. Its joints clip, and the rest is evidence enough
 _BLURRED_TRIES = 3
+_REPORTED = 4  # tries
 _BEFORE = 4  # frames
 _WAVERING, _WATCHED_S = 0.05, 0.5
 
@@ -77,10 +79,21 @@ class Scan:
 
     def abandoned(self) -> Poor:
         """Leaving early, or moving afterwards, must not wipe out a failed check."""
-        if any(each.is_sheet for each in self.tries):
+        sheets = sum(each.is_sheet for each in self.tries)
+        if sheets > sum(each.is_flesh for each in self.tries):
             return Poor("not_flesh")
         failed = [each for each in self.tries if each.could_have_passed]
-        return Poor("not_live" if failed and _ignores_light(failed) else "hold_still")
+        if failed:
+            return Poor("not_live" if _ignores_light(failed) else "hold_still")
+        # A moving finger still follows the light, though one challenge may fail to show it.
+        usable = [each for each in self.tries if not each.flaw]
+        chances = [chance for each in usable for chance in each.figures.chances]
+        limit = IGNORED if len(usable) > 1 else _PROMISING
+        ignored = usable and len(chances) != 1 and combined(chances) > limit
+        return Poor("not_live" if ignored and not self._in_the_sun() else "hold_still")
+
+    def reports(self) -> tuple[TryReport, ...]:
+        return tuple(each.report() for each in self.tries[-_REPORTED:])
 
     def _try(self) -> Try | None:
         """None for one that could not have been used, whatever it showed."""
@@ -115,7 +128,7 @@ class Scan:
         """Unless the finger only moved."""
         if failed.figures.failure != "hold_still" or _ignores_light([failed]):
             used = self._profiles.pop(0)
-            if self._profiles and used.trusts_camera and failed.figures.chance < _PROMISING:
+            if len(self._profiles) > 1 and used.trusts_camera and failed.figures.chance < _PROMISING:
                 self._profiles[0] = replace(self._profiles[0], trusts_camera=True)
 
     def _blame(self) -> Circumstance | None:
@@ -132,10 +145,7 @@ class Scan:
     def _why_none_passed(self) -> Hint:
         if self.abandoned().hint == "not_flesh":
             return "not_flesh"
-        last, optics = self.tries[-1], self._optics
-        # What glows came with the finger. The sun was there before it.
-        before = (optics.small(optics.light(frame)) for frame in self._before)
-        outdoors = self._outdoors and not any(map(is_black, before))
+        last, outdoors = self.tries[-1], self._in_the_sun()
         forged = self.abandoned().hint == "not_live"
         if not forged and last.flaw:
             return self._blame() or last.flaw
@@ -147,6 +157,11 @@ class Scan:
         if blame := "sunlight" if outdoors else self._blame():
             return blame
         return last.figures.failure or "hold_still"
+
+    def _in_the_sun(self) -> bool:
+        """What glows came with the finger. The sun was there before it."""
+        before = (self._optics.small(self._optics.light(frame)) for frame in self._before)
+        return bool(self._outdoors) and not any(map(is_black, before))
 
     def _light_wavers(self) -> bool:
         camera = self._camera
@@ -167,6 +182,8 @@ def level_after(burst: Burst) -> int:
     level = picture * room / max(burst.led_light, 1) / HIGHEST_RATIO
     if burst.outside_light:  # which may have wavered, and which a dim light would drown in
         return int(np.clip(level, FIRST_LEVEL, 2 * FIRST_LEVEL))
+    if burst.led_light < FAINTEST:  # the frames may have been the wrong ones
+        level = 2 * burst.even.levels[0]
     return int(np.clip(level, LOWEST_LEVEL, 100))
 
 

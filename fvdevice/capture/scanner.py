@@ -34,7 +34,6 @@ from fvdevice.vein.sample import Poor, Sample
 
 POLL_S = 0.004
 REOPEN_S = 0.5
-_REPORTED = 4  # of a scan's tries
 THAW_S = 30.0  # between tries at opening a frozen camera afresh
 
 
@@ -164,12 +163,13 @@ class Scanner:
         except HardwareFault:
             if (result := scan.abandoned()).hint != "hold_still":  # pulling a plug is no way out
                 self._report(events.Scanned(placement, result, self.beat))
+            self._report(events.Tried(None, scan.reports()))
             raise
         seen_at = scan.tries[-1].burst.last.shot.light.since if scan.tries else self.beat
         self._burst = scan.tries[-1].burst if isinstance(result, Sample) else None
         self._report(events.Scanned(placement, result, seen_at))
         hint = result.hint if isinstance(result, Poor) else result.weakness
-        self._report(events.Tried(hint, tuple(each.report() for each in scan.tries[-_REPORTED:])))
+        self._report(events.Tried(hint, scan.reports()))
         self._camera_watch.scanned(scan.tries, hint, calibrated=bool(self._optics.timing))
         self._sensor_watch.scanned(saw_finger=any(not each.flaw for each in scan.tries[-1:]))
 

@@ -50,6 +50,10 @@ class Try:
     def is_sheet(self) -> bool:
         return self.figures.failure == "not_flesh" and self.figures.is_sheet and not self.flaw
 
+    @property
+    def is_flesh(self) -> bool:
+        return self.figures.failure in (None, "not_live") and 0 < (self.figures.sheet or 0) <= 1
+
     def result(self, blame: Hint | None) -> Sample | Poor:
         """`blame` is what is at fault, should the picture not do."""
         if isinstance(self.picture, Poor):

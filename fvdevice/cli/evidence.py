@@ -79,10 +79,10 @@ def support(file: Path) -> None:
     Example:
       sudo fvdevice support support.zip
     """
-    from fvdevice.durable import write_durably
+    from fvdevice.durable import write_output
     from fvdevice.provision.support import bundle
 
     data, missing = bundle(configuration(), lambda: client("technician"))
-    write_durably(file, data, mode=0o644)
+    write_output(file, data, mode=0o644)
     lacks = [f"It lacks {part}." for part in missing]
     emit({"ok": True, "file": file, "missing": missing}, "\n".join([f"Wrote {file}.", *lacks]))

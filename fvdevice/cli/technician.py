@@ -62,11 +62,12 @@ def calibrate(report: Path | None) -> None:
     """
     from fvdevice.api.maintenance import Calibrate, CalibrationStep
     from fvdevice.capture.calibration.report import as_page, as_text, unfinished_page
+    from fvdevice.durable import write_output
     from fvdevice.sim.control import SimControl
 
     def leave_unfinished(why: str, device: str = "this scanner") -> None:
         if report:
-            report.write_text(unfinished_page(why, device), encoding="utf-8")
+            write_output(report, unfinished_page(why, device).encode(), 0o644)
 
     leave_unfinished("It could not start, or it was interrupted. Run it again.")
     config = configuration()
@@ -91,7 +92,7 @@ def calibrate(report: Path | None) -> None:
             raise
     emit(_without(result, "window_png"), as_text(result))
     if report:
-        report.write_text(as_page(result, config.device), encoding="utf-8")
+        write_output(report, as_page(result, config.device).encode(), 0o644)
     sys.exit(not result["ok"])
 
 
@@ -202,7 +203,7 @@ def capture(folder: Path | None, record: Path | None, now: bool, seconds: int) -
       fvdevice capture --record scan.zip
     """
     from fvdevice.api.maintenance import CaptureFrame
-    from fvdevice.durable import write_durably
+    from fvdevice.durable import write_output
 
     if not (folder or record):
         raise click.UsageError("Give a DIR for the pictures, or --record FILE, or both.")
@@ -220,7 +221,7 @@ def capture(folder: Path | None, record: Path | None, now: bool, seconds: int) -
         for number, (name, picture) in enumerate(result["pictures"].items()):
             files[folder / f"{number}-{name}.png"] = picture
     for file, contents in files.items():
-        write_durably(file, b64decode(contents))
+        write_output(file, b64decode(contents), 0o600)
     lines = [_exposure_text(result), _quality_text(result), *map(str, files)]
     shown = _without(result, "pictures", "recording")
     emit({"ok": True, **shown, "files": list(files)}, "\n".join(lines))

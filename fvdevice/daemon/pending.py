@@ -114,7 +114,9 @@ class PendingRequests:
         """Reassures every owner, and yields the claims that have lost theirs or their time."""
         for number, pending in list(self.open.items()):
             present = self._reassure(pending)
-            if now > pending.deadline or not (present or math.isinf(pending.deadline)):
+            if not present and math.isfinite(pending.deadline):
+                yield number, cancelled()
+            elif now > pending.deadline:
                 yield number, Refused("timeout", "The time ran out. Nothing changed; try again.")
 
     def tell(self, number: int, data: Result) -> None:

@@ -67,6 +67,6 @@ class Decoder:
             if simplejpeg.decode_jpeg_header(data, strict=False)[:2] != size:
                 return None
             return simplejpeg.decode_jpeg(data, "GRAY", strict=strict)[..., 0]
-        except ValueError as complaint:
+        except (KeyError, ValueError) as complaint:  # the first, for a garbled header
             padded = strict and _PADDING.search(str(complaint)) and b"\xff\xd9" in data
             return self._decompress(data, strict=False) if padded else None

@@ -26,7 +26,7 @@ class SimulatedCamera:
     ) -> None:
         self.stalled = self.lost = False
         self.controls = controls
-        self.decoder = Decoder(config)
+        self._config, self._decoder = config, Decoder(config)
         self._period_s, self._schedule, self._film = 1 / config.fps, schedule, film
         self._next = schedule(time.monotonic())
         self._on_their_way: deque[tuple[float, Buffer]] = deque()
@@ -34,11 +34,16 @@ class SimulatedCamera:
     def read(self) -> Frame:
         give_up_at = time.monotonic() + STALL_S
         while not self.lost:
-            if (buffer := self._receive()) and (frame := self.decoder.decode(buffer)):
+            if (buffer := self._receive()) and (frame := self._decoder.decode(buffer)):
                 return frame
             if time.monotonic() > give_up_at:
                 raise HardwareFault("camera_stalled", "The camera sends no frames. Replug it.")
         raise missing()
+
+    def exchange(self) -> None:
+        """For another of a different depth, without a break. Only `film` may call this."""
+        self._decoder = Decoder(self._config)
+        self._on_their_way.clear()
 
     def close(self) -> None:
         self.lost = True

@@ -15,7 +15,7 @@ from fvdevice.config import Config
 from fvdevice.errors import BadInput
 from fvdevice.hardware.board import Board
 from fvdevice.hardware.camera import Camera
-from fvdevice.hardware.decoding import Buffer, Decoder
+from fvdevice.hardware.decoding import Buffer
 from fvdevice.hardware.serial_board import SerialBoard
 from fvdevice.sim.board import SimulatedBoard
 from fvdevice.sim.camera import SimulatedCamera, missing
@@ -43,6 +43,7 @@ class World:
         self._sound = self.filming.build = build or Build()
         self._lock = threading.RLock()
         self._camera: SimulatedCamera | None = None
+        self._bits = self.settings.bits
         self._touch = False, False
         self._opened_at = self._lifted_at = -np.inf
 
@@ -63,9 +64,7 @@ class World:
 
     def set(self, changes: Mapping[str, str | float]) -> None:
         with self._lock:
-            before, self.settings = self.settings, changed(self.settings, changes)
-            if self._camera and self.settings.bits != before.bits:  # it is another camera now
-                self._camera.decoder = Decoder(self._config)
+            self.settings = changed(self.settings, changes)
             self._wear()
 
     def lay(self, thing: Thing) -> None:
@@ -180,6 +179,9 @@ class World:
 
     def _film(self, frame: Schedule) -> Buffer | None:
         with self._lock:
+            if self._camera and self.settings.bits != self._bits:
+                self._bits = self.settings.bits
+                self._camera.exchange()
             return self.filming.film(frame)
 
 

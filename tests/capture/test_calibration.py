@@ -119,7 +119,8 @@ def test_with_a_dead_led_the_report_shows_the_others_whole_and_no_marks():
     assert (
         beams[others] == pytest.approx(sound[others], rel=0.1, abs=0.03) and beams[2].max() < 0.05
     )
-    assert "<img" not in as_page(result, "scanner")
+    page = as_page(result, "scanner")
+    assert "<img" not in page and page.count(">not judged<") == 6
 
 
 @pytest.mark.parametrize(
@@ -155,6 +156,7 @@ def test_timing_black_and_tone_are_measured(settings):
         (Build(), {"tone": "0,120,121,122,255"}, "poor_tone"),
         (Build(), {"dropped": 0.6}, "lost_frames"),
         (Build(), {"delay_ms": 450}, "not_live"),
+        (Build(spill=1.2), {"scatter_mm": 20}, "not_live"),
         (Build(), {"sun": 200}, "stray_light"),
         (Build(gains=(0.04,) * 6), {"tone": "linear"}, "too_dark"),
         (Build(gains=(60,) * 6), {}, "too_bright"),

@@ -139,7 +139,7 @@ ODD_SETTINGS = [
     {"damaged": 0.1, "dropped": 0.1},
     {"bounce_ms": 900},
     {"settle_ms": 5000},
-    {"scatter_mm": 9},
+    {"scatter_mm": 11},
     {"sun": 25},
     {"sun": 15, "sun_flicker": 0.2},
 ]
@@ -217,6 +217,16 @@ def test_nothing_that_follows_a_failed_light_check_hides_it(scanner, escape):
     scanner.shown = lambda levels: NOMINAL if len(scanner.lit) <= 4 else levels
     after_light(scanner, 5, ways[escape])
     assert scanner.present(thing) == Poor("not_live")
+
+
+@pytest.mark.parametrize("forgery", ["steady", "glowing"])
+def test_a_moving_forgery_that_leaves_early_is_not_live(forgery):
+    scanner = VirtualScanner(settle_ms=60_000, bounce_ms=0)
+    scanner.filming.glowing = forgery == "glowing"
+    scanner.replay([NOMINAL])
+    after_light(scanner, 1, lambda: scanner.touch(False, False, after_s=1.5))
+    results = [scanner.present(finger(scanner, seed)) for seed in range(8)]
+    assert results.count(Poor("not_live")) >= 7
 
 
 def test_a_true_finger_that_leaves_or_never_rests_is_no_forgery(scanner):

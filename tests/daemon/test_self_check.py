@@ -134,6 +134,13 @@ def test_an_enrolment_outlasts_a_reset_of_the_board(unit):
         assert enrolled.result()["samples"] == 3
 
 
+def test_an_enrolment_whose_command_dies_is_shown_as_called_off(unit):
+    command = unit.spawn("enroll", "carol", "--finger", "left-index")
+    wait_for(lambda: shown(unit).finger == "left-index")
+    command.kill()
+    assert wait_for(lambda: shown(unit).reason) == "cancelled"
+
+
 def test_a_long_row_of_verdicts_without_a_finger_is_audited_once_a_minute_with_its_count():
     repeats = Repeats()
     empty = Announce(Attempt(1, 0, None), "retry", "no_finger")

@@ -7,6 +7,8 @@ import time
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fvdevice.config import CameraConfig
 from fvdevice.hardware import v4l2, video_node
@@ -95,6 +97,15 @@ def test_a_sound_frame_with_a_few_spare_bytes_is_kept(marker):
     padded = jpeg(PICTURE, cv2.IMWRITE_JPEG_RST_INTERVAL, 40).replace(marker, bytes(9) + marker)
     frame = Decoder(CameraConfig(format="MJPG")).decode(Buffer(padded, 0))
     assert cv2.absdiff(frame.pixels, PICTURE).mean() < 1
+
+
+@given(st.integers(0, 900), st.integers(0, 400), st.binary(max_size=8))
+@settings(max_examples=1500)
+def test_no_damage_to_a_jpeg_is_more_than_a_lost_frame(at, lost, garbage):
+    data = jpeg(PICTURE[:120, :160])
+    decoder = Decoder(CameraConfig(width_px=160, height_px=120, format="MJPG"))
+    frame = decoder.decode(Buffer(data[:at] + garbage + data[at + lost :], 0))
+    assert frame is None or frame.pixels.shape == (120, 160)
 
 
 def test_padded_rows_are_cut_and_y16s_depth_only_grows():

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +16,7 @@ from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.sim.hand import bouncing
 from fvdevice.sim.scene import Thing
 from fvdevice.sim.settings import MEANINGS, Settings, changed
+from fvdevice.sim.world import World
 
 EVEN = (48, 48, 48, 48, 0, 0)
 IDEAL = {"tone": "linear", "black": 0, "readout_ms": 0, "delay_ms": 0, "jitter_ms": 0}
@@ -127,6 +130,16 @@ def test_set_from_the_command_line_is_all_or_nothing(unit):
     for bad in ["sun=-1", "sun=nan", "tone=0,200,100", "tone=7", "bits=9.5", "moon=1", "sun"]:
         assert unit.cli("sim", "set", "black=9", bad).status == 2
     assert unit.control.status()["settings"]["black"] == Settings().black
+
+
+def test_a_change_of_depth_holds_at_once_even_with_frames_on_their_way(tmp_path):
+    camera = CameraConfig(width_px=160, height_px=120, format="Y16")
+    with closing(World(Config(simulated=True, state_dir=tmp_path, camera=camera))) as world:
+        world.set({"delay_ms": 100, "sun": 100})
+        opened = world.open_camera()
+        assert opened.read().bits == 16
+        world.set({"bits": 10})
+        assert [opened.read().bits for _ in range(8)][-1] == 10
 
 
 def test_the_controls_are_requests_to_the_daemon(unit):

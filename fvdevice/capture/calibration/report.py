@@ -24,26 +24,23 @@ _ROWS: dict[str, Callable[[Trial], str]] = {
     "Worst zone off by": lambda t: f"{t['zone_error']:.1%}",
     "Marks in the picture": lambda t: f"{t['marks']:.2%}",
 }
-# What is checked, its limit, and the findings by which it fails.
+# What is checked, its limit, the part of a result that shows it was judged, and its findings.
 _LIMITS = (
-    ("Frames lost", f"at most {limits.MOST_LOST:.0%}", ("lost_frames",)),
-    ("Outside light", f"at most {limits.MOST_STRAY:.0f}, where a picture has 90", ("stray_light",)),
-    ("Light shown as black", f"at most {limits.MOST_CRUSHED:.0f} of that 90", ("poor_tone",)),
-    (
-        "Each LED",
-        f"at least {limits.WEAK:.0%} of its peers",
-        ("dead_led", "weak_led", "miswired_led"),
-    ),
-    ("Bands", f"at most {limits.MOST_BANDING:.1%}", ("banding",)),
-    ("Marks on the window", f"at most {limits.MOST_MARKS:.1%}", ("dirty_window",)),
-    ("Exposure reached", f"at least {limits.LEAST_EXPOSURE:.0%}", ("too_dark", "too_bright")),
-    ("Noise", f"at most {limits.MOST_NOISE:.0%}", ("noisy_picture",)),
+    ("Frames lost", f"at most {limits.MOST_LOST:.0%}", "tone", "lost_frames"),
+    ("Outside light", f"at most {limits.MOST_STRAY:.0f} (a picture has 90)", "tone", "stray_light"),
+    ("Light shown as black", f"at most {limits.MOST_CRUSHED:.0f}", "profiles", "poor_tone"),
+    ("Each LED", f"{limits.WEAK:.0%} of its peers", "profiles", "dead_led weak_led miswired_led"),
+    ("Bands", f"at most {limits.MOST_BANDING:.1%}", "window_png", "banding"),
+    ("Marks on the window", f"at most {limits.MOST_MARKS:.1%}", "window_png", "dirty_window"),
+    ("Exposure reached", f"at least {limits.LEAST_EXPOSURE:.0%}", "proof", "too_dark too_bright"),
+    ("Noise", f"at most {limits.MOST_NOISE:.0%}", "proof", "noisy_picture"),
+    ("Light checks passed", "more than half", "proof", "not_live frozen_camera"),
     (
         "Shadow on a sheet",
-        f"{limits.LEAST_SEPARATION:.0f} times as sharp as in flesh",
-        ("no_shadow",),
+        f"{limits.LEAST_SEPARATION:.0f} times that in flesh",
+        "shadow",
+        "no_shadow",
     ),
-    ("Light checks passed", "more than half", ("not_live", "frozen_camera")),
 )
 
 
@@ -56,10 +53,10 @@ def as_text(result: Calibrated) -> str:
 def as_page(result: Calibrated, device: str) -> str:
     verdict = "Passed" if result["ok"] else "Failed"
     reasons = {found["reason"] for found in result["findings"]}
-    checks = [
-        (name, limit, "failed" if reasons & set(failures) else "passed" if result["ok"] else "")
-        for name, limit, failures in _LIMITS
-    ]
+    checks = []
+    for name, limit, part, failures in _LIMITS:
+        judged = "passed" if part in result else "not judged"
+        checks.append((name, limit, "failed" if reasons & {*failures.split()} else judged))
     return _page(
         device,
         verdict,
