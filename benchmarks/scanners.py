@@ -74,18 +74,26 @@ def place_fingers(seed, placements):
     return tallies, " ".join(scanner.findings) or "ok"
 
 
-def fingers(scanners=200, placements=30):
+def fingers(scanners=200, placements=20):
     people()
     results = over(partial(place_fingers, placements=placements), scanners)
     files, *through = zip(*(tallies for tallies, _ in results), strict=True)
     print("calibrate:", dict(Counter(found for _, found in results)))
     print("from files:", dict(sum(files, Counter())))
+    worst = set()
     for state, tallies in zip(STATES, through, strict=True):
         lost = [a["let in"] - b["let in"] for a, b in zip(files, tallies, strict=True)]
         print(f"{state}: {dict(sum(tallies, Counter()))}")
         print(f"  points lost: {100 * np.mean(lost) / placements:.2f} overall")
         print(f"  scanners by placements lost, of {placements}: {sorted(Counter(lost).items())}")
-        print(f"  the worst has the seed {FIRST_SEED + np.argmax(lost)}")
+        worst |= {*(FIRST_SEED + np.argsort(lost, kind="stable")[-3:]).tolist()}
+    with ProcessPoolExecutor() as pool:  # so few placements cannot tell bad luck from a bad scanner
+        again = pool.map(partial(place_fingers, placements=100), sorted(worst))
+        for seed, (tallies, _) in zip(sorted(worst), again, strict=True):
+            print(
+                f"scanner {seed}, of 100 from files and in each state:",
+                [t["let in"] for t in tallies],
+            )
 
 
 def play_forgeries(seed, plays):

@@ -19,7 +19,6 @@ _NOISE_PX, _SOFT_PX = 1.5, 6.0  # sigmas of what is too fine and too wide to be 
 _REACH_PX = 10  # to either side of the shadow's middle: a sheet may lie higher or lower
 _STANDS_OUT = 2.5  # times the sharpness elsewhere
 _LEAST_ROWS = 6
-_NEARLY_CLIPPED = 0.9 * CLIPPED  # a view's pixel is several of the camera's, and some may clip
 
 
 def sharpness(burst: Burst, shadow: Shadow) -> float | None:
@@ -54,10 +53,14 @@ def sharpness_along(burst: Burst, shadow: Shadow) -> Floats:
     return np.asarray(np.sqrt(near.mean(axis=1)))
 
 
+def nearly_clipped(view: View) -> Mask:
+    """A view's pixel is several of the camera's, and some of those may clip."""
+    return view.light + view.unlit >= 0.93 * CLIPPED
+
+
 def _ratio_along(even: View, answer: View, inside: Mask) -> tuple[Floats, Mask]:
     """Built from its steps between columns, so that rows may drop out without leaving an edge."""
-    usable = inside & (even.light > FAINTEST)
-    usable &= np.maximum(even.light, answer.light) + even.unlit < _NEARLY_CLIPPED
+    usable = inside & (even.light > FAINTEST) & ~nearly_clipped(even) & ~nearly_clipped(answer)
     pairs = usable[:, 1:] & usable[:, :-1]
     steps = np.diff(answer.light / np.maximum(even.light, FAINTEST), axis=1)
     rows = pairs.sum(axis=0)

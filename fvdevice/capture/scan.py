@@ -101,6 +101,8 @@ class Scan:
         if profile.trusts_camera and len(self.tries) % 3 == 2 and len(self._profiles) > 1:
             # A camera whose timing has changed looks like a finger that never rests.
             profile = replace(self._profiles[1], chance=profile.chance)
+        if self._outdoors is not None:  # the last try's light may still be on its way
+            profile = replace(profile, delay_s=max(profile.delay_s, SLOW.delay_s))
         optics = self._optics if profile.trusts_camera else doubting(self._optics)
         burst, figures = photograph(self._camera, optics, profile, self._level, self._rng)
         if self._outdoors is None:
@@ -128,7 +130,11 @@ class Scan:
         """Unless the finger only moved."""
         if failed.figures.failure != "hold_still" or _ignores_light([failed]):
             used = self._profiles.pop(0)
-            if len(self._profiles) > 1 and used.trusts_camera and failed.figures.chance < _PROMISING:
+            if (
+                len(self._profiles) > 1
+                and used.trusts_camera
+                and failed.figures.chance < _PROMISING
+            ):
                 self._profiles[0] = replace(self._profiles[0], trusts_camera=True)
 
     def _blame(self) -> Circumstance | None:

@@ -56,7 +56,8 @@ class Measuring:
         level, rough = self._choose_level(dark)
 
         self.begin("delay")
-        timing = measure_timing(camera, level, diagnosis.lit_area(rough))
+        tries = (measure_timing(camera, level, diagnosis.lit_area(rough)) for _ in range(3))
+        timing = next(filter(None, tries), None)  # a cloud may spoil one
         if timing is None:
             raise Found(*diagnosis.stray_light(dark, UNMEASURED) or [NOT_LIVE])
         camera.timing = timing
@@ -87,8 +88,10 @@ class Measuring:
         shadow, failures = measure_shadow(self.camera, Optics.measured(calibration), self.begin)
         self.result["shadow"] = {"sheet": shadow.sheet, "flesh": shadow.flesh}
         findings += failures
-        blind = any(found["reason"] == "no_shadow" for found in failures)
-        return structs.replace(calibration, shadow=None if blind else shadow)
+        reasons = {found["reason"] for found in findings}
+        if reasons >= {"no_shadow", "stray_light"}:  # the sun may have hidden it
+            return calibration
+        return structs.replace(calibration, shadow=None if "no_shadow" in reasons else shadow)
 
     def _choose_level(self, dark: Floats) -> tuple[int, Floats]:
         """An even light that is bright and does not clip, and the grey levels that it adds."""

@@ -14,17 +14,19 @@ from fvdevice.capture.calibration.diagnosis import finding
 from fvdevice.capture.calibration.file import NO_SHADOW, SavedShadow
 from fvdevice.capture.calibration.limits import LEAST_SEPARATION
 from fvdevice.capture.checks import STILL
-from fvdevice.capture.flesh import sharpness, sharpness_along
+from fvdevice.capture.flesh import nearly_clipped, sharpness, sharpness_along
 from fvdevice.capture.lit_camera import LitCamera
 from fvdevice.capture.liveness import FAINTEST, combined
 from fvdevice.capture.optics import STRIPS, Optics, Shadow
 from fvdevice.capture.photograph import photograph
-from fvdevice.capture.scan import CAREFUL, FIRST_LEVEL, level_after
+from fvdevice.capture.scan import CAREFUL, FIRST_LEVEL, LOWEST_LEVEL, level_after
 from fvdevice.capture.tries import Try
 from fvdevice.hardware.board import DARK, LEDS
 
 LIFT_S, FINGER_S, STILL_S = 8.0, 15.0, 8.0
 _LOOKS = 3
+_MOST_CLIPPED = 0.2
+_FULL_SHADOW = 0.12  # the sharpness of a black, sharp stripe, as a share of the light beside it
 _FINGER_FAILS = finding(
     "not_live",
     "Your finger fails the light check that the diffuser passed. It may spread the light of the "
@@ -41,12 +43,12 @@ def measure_shadow(
     shadow = Shadow(0, math.inf, np.zeros(STRIPS), optics.tone, optics.bits)
     optics = replace(optics, shadow=shadow)
     tries, sides = _look(camera, optics, needs_veins=False)
-    along = np.median(
-        [np.nan_to_num(sharpness_along(each.burst, shadow)) for each in tries], axis=0
-    )
+    looks = np.nan_to_num([sharpness_along(each.burst, shadow) for each in tries])
+    along = np.percentile(looks, 60, axis=0)  # some may have clipped
     shadow = replace(shadow, column=int(np.median(np.flatnonzero(along >= 0.9 * along.max()))))
-    saved = SavedShadow(shadow.column, float(along[shadow.column]), None, sides)
-    if saved.sheet <= 2 * LEAST_SEPARATION * np.median(along):
+    sheet, full = float(along[shadow.column]), _FULL_SHADOW * float(np.median(sides))
+    saved = SavedShadow(shadow.column, min(sheet, 2 * full), None, sides)  # any more is noise
+    if sheet <= max(LEAST_SEPARATION * np.median(along), full / 4):
         return saved, [_no_shadow("shows no sharp shadow")]
 
     begin("finger")
@@ -56,7 +58,7 @@ def measure_shadow(
     tries, sides = _look(camera, optics, needs_veins=True)
     if not (seen := [value for each in tries if (value := sharpness(each.burst, shadow))]):
         return saved, []
-    flesh = float(np.median(seen))
+    flesh = min(seen)  # noise and movement only add to it
     saved = structs.replace(saved, flesh=flesh, sides=sides)
     if saved.sheet < LEAST_SEPARATION * flesh:
         times = f"{saved.sheet / flesh:.1f} times"
@@ -70,16 +72,20 @@ def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Tr
     """A few tries, and the auxiliary pair's light in each strip over that of the four zones."""
     level, deadline = FIRST_LEVEL, camera.now() + STILL_S
     tries: list[Try] = []
+    looks = _LOOKS
     lit, even_lit = np.zeros((2, STRIPS))
-    while len(tries) < _LOOKS and (camera.now() < deadline or not needs_veins):
+    while len(tries) < looks and (camera.now() < deadline or not needs_veins):
         burst, figures = photograph(camera, optics, _PROFILE, level, SystemRandom())
-        level, even = level_after(burst), burst.even
-        if figures.stillness >= STILL or not needs_veins:
+        even, answers = burst.even, [each.view for each in burst.challenges]
+        clips = min(nearly_clipped(view)[burst.finger].mean() for view in answers) > _MOST_CLIPPED
+        level = max(round(0.7 * level), LOWEST_LEVEL) if clips else min(level_after(burst), level)
+        if (figures.stillness >= STILL or not needs_veins) and not (clips and level > LOWEST_LEVEL):
             with_sides = optics.view(camera.shoot(even.levels[:1] * LEDS).frame, even.view.unlit)
             camera.light(DARK)
             usable = burst.finger & ~with_sides.clipped
             lit += optics.means(with_sides.light, usable, STRIPS)
             even_lit += optics.means(even.view.light, usable, STRIPS)
+            looks = 2 * _LOOKS + 1 if burst.outside_light else looks
             tries.append(Try(burst, figures))
     seen = even_lit > _LOOKS * FAINTEST
     shares = (
