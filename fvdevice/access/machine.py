@@ -106,17 +106,17 @@ def _react(state: State, event: Event, now: float) -> Step:
             if isinstance(finding, Admitted) and state.demands_pulse:
                 assert state.watch, "a sample comes before its judgement"
                 if not state.watch.beats:
-                    watch, deadline = replace(state.watch, since=now), now + PULSE_S + MAX_AGE_S
-                    return replace(state, watch=watch, deadline=deadline), [TakePulse(placement)]
+                    begun, deadline = replace(state.watch, since=now), now + PULSE_S + MAX_AGE_S
+                    return replace(state, watch=begun, deadline=deadline), [TakePulse(placement)]
             return _conclude(state, state.attempt, finding, now, searched=isinstance(event, Judged))
         case Pulsed(placement, hint):
-            if not (state.attempt and state.watch and state.attempt.placement == placement):
+            attempt, watch = state.attempt, state.watch
+            if not (attempt and attempt.placement == placement and watch and watch.since):
                 return state, []
             if hint:
-                return _conclude(state, state.attempt, Poor(hint), now, searched=True)
+                return _conclude(state, attempt, Poor(hint), now, searched=True)
             # Judged afresh, since the person may have been removed in those seconds.
-            watch = replace(state.watch, beats=True)
-            return replace(state, watch=watch), [Judge(state.attempt, watch.sample)]
+            return replace(state, watch=replace(watch, beats=True)), [Judge(attempt, watch.sample)]
         case Tick():
             return state, []
     assert_never(event)

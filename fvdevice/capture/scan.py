@@ -1,7 +1,7 @@
 """One placement to one good picture, by as many tries as it takes while the finger rests."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from random import Random
@@ -9,17 +9,17 @@ from random import Random
 import numpy as np
 
 from fvdevice.api.maintenance import TryReport
+from fvdevice.capture.blame import circumstance, forgery, ignores_light
 from fvdevice.capture.burst import Burst, ScanProfile, is_black
-from fvdevice.capture.exposure import MOST_CLIPPED
 from fvdevice.capture.lit_camera import LitCamera
-from fvdevice.capture.liveness import FAINTEST, HIGHEST_RATIO, combined, decoys, plausible
+from fvdevice.capture.liveness import FAINTEST, HIGHEST_RATIO, decoys, plausible
 from fvdevice.capture.optics import ZONES, Optics
 from fvdevice.capture.photograph import photograph
 from fvdevice.capture.timing import LONGEST_DELAY_S
 from fvdevice.capture.tone import UNMEASURED
 from fvdevice.capture.tries import Try
 from fvdevice.hardware.board import DARK
-from fvdevice.reasons import Circumstance, Hint
+from fvdevice.reasons import Hint
 from fvdevice.vein.sample import Poor, Sample
 
 FIRST_LEVEL = 20  # dim enough for the thinnest finger not to clip
@@ -33,10 +33,8 @@ UNCALIBRATED = ScanProfile("uncalibrated", challenges=2, chance=3e-4, delay_s=0.
 CAREFUL = ScanProfile("careful", challenges=3, chance=1e-4, delay_s=LONGEST_DELAY_S)
 SLOW = ScanProfile("slow", challenges=4, chance=1e-4, delay_s=0.15, finds_timing=False)
 
-IGNORED = 0.02  # a chance above this shows no sign that the picture follows the light
 EXCUSED_S = 3.0  # the least that a placement takes whose failed light check is excused
 _PROMISING = 0.2  # below this chance, more challenges are worth more than doubting the camera
-_SUNNY, _GLARING = 0.65, 0.25  # outside light's share that may spoil a match, or a picture
 _BRIGHTEST = 200.0  # a finger's mean. Its joints clip, and the rest is evidence enough
 _BLURRED_TRIES = 3
 _REPORTED = 4  # tries
@@ -74,23 +72,11 @@ class Scan:
                 if flawed or sum(each.is_sheet for each in self.tries) > 1:
                     break
             elif self._is_final(latest) and self._undisturbed(latest.burst):
-                return latest.result(self._blame())
+                return latest.result(circumstance(self.tries))
         return Poor(self._why_none_passed()) if self.tries else self.abandoned()
 
     def abandoned(self) -> Poor:
-        """Leaving early, or moving afterwards, must not wipe out a failed check."""
-        sheets = sum(each.is_sheet for each in self.tries)
-        if sheets > sum(each.is_flesh for each in self.tries):
-            return Poor("not_flesh")
-        failed = [each for each in self.tries if each.could_have_passed]
-        if failed:
-            return Poor("not_live" if _ignores_light(failed) else "hold_still")
-        # A moving finger still follows the light, though one challenge may fail to show it.
-        usable = [each for each in self.tries if not each.flaw]
-        chances = [chance for each in usable for chance in each.figures.chances]
-        limit = IGNORED if len(usable) > 1 else _PROMISING
-        ignored = usable and len(chances) != 1 and combined(chances) > limit
-        return Poor("not_live" if ignored and not self._in_the_sun() else "hold_still")
+        return Poor(forgery(self.tries, self._in_the_sun()) or "hold_still")
 
     def reports(self) -> tuple[TryReport, ...]:
         return tuple(each.report() for each in self.tries[-_REPORTED:])
@@ -128,41 +114,26 @@ class Scan:
 
     def _use_up_profile(self, failed: Try) -> None:
         """Unless the finger only moved."""
-        if failed.figures.failure != "hold_still" or _ignores_light([failed]):
-            used = self._profiles.pop(0)
-            if (
-                len(self._profiles) > 1
-                and used.trusts_camera
-                and failed.figures.chance < _PROMISING
-            ):
-                self._profiles[0] = replace(self._profiles[0], trusts_camera=True)
-
-    def _blame(self) -> Circumstance | None:
-        last = self.tries[-1]
-        weak = isinstance(last.picture, Poor) or last.picture.weakness
-        spoilt = weak or last.burst.last.view.clipped[last.burst.finger].mean() > MOST_CLIPPED
-        if last.flaw == "sunlight" or last.figures.outside > (_GLARING if spoilt else _SUNNY):
-            return "sunlight"
-        zones = last.figures.zones
-        if last.flaw:  # then no outline was found this time, though one may have been before
-            zones = min(each.figures.zones or ZONES for each in self.tries)
-        return "short_finger" if 0 < zones < ZONES else None
+        if failed.figures.failure == "hold_still" and not ignores_light([failed]):
+            return
+        came_near = self._profiles.pop(0).trusts_camera and failed.figures.chance < _PROMISING
+        if came_near and len(self._profiles) > 1:
+            self._profiles[0] = replace(self._profiles[0], trusts_camera=True)
 
     def _why_none_passed(self) -> Hint:
-        if self.abandoned().hint == "not_flesh":
-            return "not_flesh"
-        last, outdoors = self.tries[-1], self._in_the_sun()
-        forged = self.abandoned().hint == "not_live"
-        if not forged and last.flaw:
-            return self._blame() or last.flaw
-        if outdoors and self._light_wavers():
+        last, in_the_sun = self.tries[-1], self._in_the_sun()
+        forged = forgery(self.tries, in_the_sun)
+        if forged == "not_flesh":
+            return forged
+        if last.flaw and not forged:
+            return circumstance(self.tries) or last.flaw
+        if in_the_sun and self._light_wavers():
             self._camera.pause(self._began + EXCUSED_S - self._camera.now())
             return "flicker"
-        if forged or _ignores_light(self.tries):
+        if forged or ignores_light(self.tries):
             return "not_live"
-        if blame := "sunlight" if outdoors else self._blame():
-            return blame
-        return last.figures.failure or "hold_still"
+        blame = "sunlight" if in_the_sun else circumstance(self.tries)
+        return blame or last.figures.failure or "hold_still"
 
     def _in_the_sun(self) -> bool:
         """What glows came with the finger. The sun was there before it."""
@@ -175,10 +146,6 @@ class Scan:
         camera.pause(_WATCHED_S)
         means = [f.pixels[::4, ::4].mean() for f in camera.frames() if f.exposed_at >= since]
         return bool(np.ptp(means) > _WAVERING * np.mean(means))
-
-
-def _ignores_light(tries: Iterable[Try]) -> bool:
-    return combined([chance for each in tries for chance in each.figures.chances]) > IGNORED
 
 
 def level_after(burst: Burst) -> int:

@@ -506,6 +506,7 @@ def test_a_match_waits_for_a_pulse_and_is_then_judged_afresh():
     machine.seat()
     assert "progress" not in prompt(machine.state, machine.now)
     assert machine.feed(Pulsed(2, None, machine.now)) == []
+    assert machine.feed(Scanned(2, SAMPLE, machine.now), Pulsed(2, None, machine.now))[1:] == []
     assert machine.finish(ALICE)[1:] == [TakePulse(2)]
     assert machine.feed(Pulsed(1, None, machine.now)) == []
 

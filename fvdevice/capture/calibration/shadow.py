@@ -72,13 +72,14 @@ def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Tr
     """A few tries, and the auxiliary pair's light in each strip over that of the four zones."""
     level, deadline = FIRST_LEVEL, camera.now() + STILL_S
     tries: list[Try] = []
-    looks = _LOOKS
+    looks, highest = _LOOKS, math.inf
     lit, even_lit = np.zeros((2, STRIPS))
     while len(tries) < looks and (camera.now() < deadline or not needs_veins):
         burst, figures = photograph(camera, optics, _PROFILE, level, SystemRandom())
         even, answers = burst.even, [each.view for each in burst.challenges]
         clips = min(nearly_clipped(view)[burst.finger].mean() for view in answers) > _MOST_CLIPPED
-        level = max(round(0.7 * level), LOWEST_LEVEL) if clips else min(level_after(burst), level)
+        highest = max(0.7 * level, LOWEST_LEVEL) if clips else highest
+        level = round(min(level_after(burst), highest))
         if (figures.stillness >= STILL or not needs_veins) and not (clips and level > LOWEST_LEVEL):
             with_sides = optics.view(camera.shoot(even.levels[:1] * LEDS).frame, even.view.unlit)
             camera.light(DARK)
@@ -87,13 +88,11 @@ def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Tr
             even_lit += optics.means(even.view.light, usable, STRIPS)
             looks = 2 * _LOOKS + 1 if burst.outside_light else looks
             tries.append(Try(burst, figures))
-    seen = even_lit > _LOOKS * FAINTEST
-    shares = (
-        np.interp(range(STRIPS), np.flatnonzero(seen), lit[seen] / even_lit[seen])
-        if seen.any()
-        else lit
-    )
-    return tries, np.maximum(shares - 1, 0).tolist()
+    seen = np.flatnonzero(even_lit > _LOOKS * FAINTEST)
+    if not seen.size:
+        return tries, [0.0] * STRIPS
+    ratios = np.interp(range(STRIPS), seen, lit[seen] / even_lit[seen])
+    return tries, np.maximum(ratios - 1, 0).tolist()
 
 
 def _no_shadow(trouble: str) -> Finding:
