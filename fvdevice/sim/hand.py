@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fvdevice.api.simulation import MOST_PERCENT
 from fvdevice.config import Tip
 from fvdevice.sim.pictures import pointing
 from fvdevice.sim.scene import WINDOW_MM, Thing
@@ -63,7 +64,10 @@ class Placed:
         rows, columns = picture.shape
         if pulse := self.thing.pulse:
             beats = (np.linspace(first, last, rows) + exposure_s / 2 - self.at) * _PULSE_RATE
-            percent = np.interp(beats, np.arange(len(pulse)), pulse, period=len(pulse))
+            # Each repetition goes on from where the last one ended, so that there is no step.
+            rounds, into = np.divmod(np.maximum(beats, 0), max(len(pulse) - 1, 1))
+            percent = np.interp(into, range(len(pulse)), pulse) + rounds * (pulse[-1] - pulse[0])
+            percent = percent.clip(-MOST_PERCENT, MOST_PERCENT)
             picture = picture * (1 + percent.astype(np.float32)[:, None] / 100 * self._finger)
         if max(first, self.at) >= self.rests_at and not self.wiggle[0]:
             return picture

@@ -7,6 +7,7 @@ import pytest
 from msgspec import structs
 
 from fvdevice.capture.calibration.report import as_text
+from fvdevice.capture.scan import CAREFUL
 from fvdevice.sim.fakes import printed
 from fvdevice.sim.scene import Build
 from fvdevice.vein.sample import Poor, Sample
@@ -78,7 +79,8 @@ def test_a_print_gains_nothing_from_a_camera_that_has_changed(scanner, settings)
 def test_a_print_that_hides_the_shadow_does_not_pass(scanner, level):
     sheet = print_of(scanner, 1)
     sheet.picture[:, 132:156] = level
-    assert isinstance(scanner.present(sheet), Poor)
+    _, figures = scanner.photograph(sheet, replace(CAREFUL, trusts_camera=True))
+    assert (figures.sheet, figures.failure) == (None, "not_flesh")
 
 
 def test_a_print_that_is_pulled_away_after_the_first_try_still_counts(scanner):

@@ -84,7 +84,7 @@ def test_blinks_under_a_resting_finger_start_no_new_placement(bench):
     for _ in range(5):
         bench.world.touch(False, False, [Contact(time.monotonic() + 0.01, True, True)])
         time.sleep(0.05)
-    assert bench.seat(bench.finger(2)) == 2
+    assert bench.scanner._placements.present == 1
 
 
 def test_a_finger_that_is_lifted_in_mid_scan_ends_it(tmp_path):

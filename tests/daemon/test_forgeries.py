@@ -66,6 +66,18 @@ def test_someone_removed_while_their_pulse_is_taken_stays_out(unit):
         assert placed.result() == "unknown_finger"
 
 
+def test_nothing_is_learned_from_a_match_that_had_no_pulse(unit):
+    def added():
+        return unit.people()["dora"]["fingers"]["right-index"]["added_samples"]
+
+    unit.admin.request(Enroll("dora", "right-index", (picture(4, 3),)))
+    with unit.visitor() as visitor:
+        assert visitor.present(picture(4, 2))["reason"] == "no_pulse"
+        assert added() == 0
+        assert visitor.present(picture(4, 2), pulse=heartbeat())["user"] == "dora"
+    wait_for(lambda: added() == 1)
+
+
 def test_enrolment_refuses_a_print(unit):
     hints = []
     with ThreadPoolExecutor() as pool, unit.visitor() as visitor:
