@@ -15,6 +15,7 @@ from fvdevice.capture.checks import likeness
 from fvdevice.capture.tone import Floats
 
 RATE = 30  # samples a second
+_SINES_HZ = np.arange(0.3, 4, 0.03)
 _NOISE_S, _DRIFT_S = 0.04, 0.23  # sigmas of what is too quick and too slow for a pulse
 _BEATS = np.arange(
     round(RATE * 60 / 160), round(RATE * 60 / 40) + 1
@@ -23,9 +24,9 @@ _BEATS = np.arange(
 # Chosen on every second block of the traces that docs/forgeries.md names.
 SHORTEST_S = 2.0
 STRENGTH = 0.012, 2.0  # percent
-LEAST_FALL = 0.15
-LEAST_RHYTHM = 0.35
-LEAST_EVIDENCE = 0.3
+LEAST_EVIDENCE, LEAST_FALL, LEAST_RHYTHM = 0.3, 0.15, 0.3
+REGULAR_S, REGULAR_FALL, REGULAR_RHYTHM = 3.0, 0.25, 0.85  # for a beat that is less lopsided
+MOST_PURITY = 0.95
 MOST_LIKENESS = 0.55
 LEAST_UNISON = 0.3  # under a rolling shutter, the mains make bands that differ in phase
 _LEAST_SHIFT_PX = 0.03
@@ -37,6 +38,7 @@ class Beat:
     slope_skew: float  # the median slope over the slopes' spread: above 0 if it mostly rises
     fall: float  # the skewness of the slopes, negated: above 0 if it falls the more steeply
     rhythm: float  # the best correlation with itself, a beat later
+    purity: float  # the share of its slopes' power that one sine explains
     likeness: float  # the most that it correlates with anything that is no blood
     unison: float  # the least that it correlates with any band of the camera's rows
     seconds: float
@@ -44,13 +46,14 @@ class Beat:
     @property
     def evident(self) -> bool:
         """The shorter the trace, the clearer its shape must be."""
-        evidence = self.slope_skew * self.seconds**0.5
+        lopsided = self.slope_skew * self.seconds**0.5 >= LEAST_EVIDENCE and self.fall >= LEAST_FALL
+        regular = self.seconds >= REGULAR_S and self.rhythm >= REGULAR_RHYTHM
         return (
             self.seconds >= SHORTEST_S
             and STRENGTH[0] <= self.strength <= STRENGTH[1]
-            and evidence >= LEAST_EVIDENCE
-            and self.fall >= LEAST_FALL
             and self.rhythm >= LEAST_RHYTHM
+            and (lopsided or (regular and self.slope_skew > 0 and self.fall >= REGULAR_FALL))
+            and self.purity <= MOST_PURITY
             and self.likeness <= MOST_LIKENESS
             and self.unison >= LEAST_UNISON
         )
@@ -74,10 +77,18 @@ def beat(
         slope_skew=float(np.median(slopes) / spread),
         fall=float(-np.mean((slopes / spread) ** 3)),
         rhythm=max((likeness(swing[:-lag], swing[lag:]) for lag in lags), default=0),
+        purity=_purity(slopes),
         likeness=max((abs(likeness(swing, other)) for other in others), default=0),
         unison=min((likeness(swing, _filtered(band)[1]) for band in bands), default=1),
         seconds=len(brightness) / RATE,
     )
+
+
+def _purity(slopes: Floats) -> float:
+    phases = np.outer(_SINES_HZ, 2 * np.pi * np.arange(len(slopes)) / RATE)
+    waves = np.stack([np.sin(phases), np.cos(phases), np.ones_like(phases)], axis=2)
+    explained = (slopes @ np.linalg.qr(waves).Q) ** 2
+    return float(explained.sum(axis=1).max() / (slopes @ slopes + 1e-12))
 
 
 def _filtered(trace: Floats) -> tuple[Floats, Floats]:

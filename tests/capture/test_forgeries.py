@@ -1,12 +1,14 @@
 """Prints and pulses, on the simulator by a virtual clock."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from msgspec import structs
 
 from fvdevice.capture.calibration.report import as_text
+from fvdevice.capture.heartbeat import beat
 from fvdevice.capture.scan import CAREFUL
 from fvdevice.sim.fakes import printed
 from fvdevice.sim.scene import Build
@@ -134,6 +136,12 @@ def test_it_is_evident_uncalibrated_too():
 def test_what_is_no_heartbeat_is_refused_within_five_seconds(scanner, trace):
     assert pulse_of(scanner, trace) == "no_pulse"
     assert scanner.took_s < 5 and not any(scanner.camera.present.levels)
+
+
+def test_no_sine_is_ever_evident():
+    for hz, start in product(np.arange(0.4, 4, 0.13), (0, 4, 9, 17)):
+        trace = np.array(sine(hz)[start:])
+        assert not any(beat(trace[:length]).evident for length in range(60, 136, 6)), hz
 
 
 @pytest.mark.parametrize(
