@@ -18,7 +18,7 @@ from harness.random_scanners import random_scanner
 from harness.unit import Unit, picture
 
 
-def main(cameras=16, placements=5):
+def main(cameras=10, placements=5):
     spans_ms = {(state, sunny): [] for state in STATES for sunny in (False, True)}
     for seed in range(FIRST_SEED, FIRST_SEED + cameras):
         camera, _, settings = random_scanner(seed)

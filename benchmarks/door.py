@@ -1,4 +1,4 @@
-"""All of SDUMLA at a simulated door, with `init`, `run`, `enroll`, `sim place` and `door`.
+"""All of SDUMLA at a simulated door, through the commands that its users would type.
 
     FVDEVICE_SDUMLA=... python -m benchmarks.door
 
@@ -29,6 +29,7 @@ def main():
     visits = [path for path in visits if path not in enrolled]
     with tempfile.TemporaryDirectory() as scratch, Unit(Path(scratch)) as unit:
         unit.start()
+        assert unit.cli("calibrate").status == 0
         for finger in (finger for finger in fingers if finger.user in staff):
             ran = unit.cli(
                 "enroll", finger.user, "--finger", finger.finger, "--images", *finger.files

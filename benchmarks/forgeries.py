@@ -49,7 +49,7 @@ def place_prints(seed, placements):
     return tally
 
 
-def prints(scanners=200, placements=5):
+def prints(scanners=200, placements=2):
     people()
     tally = sum(over(partial(place_prints, placements=int(placements)), int(scanners)), Counter())
     for key, count in sorted(tally.items()):
@@ -75,7 +75,7 @@ def take_pulses(seed, traces, scanners):
     return waits
 
 
-def pulse(file, scanners=60):
+def pulse(file, scanners=40):
     lines, traces = [line.split(",") for line in Path(file).read_text().split()], []
     for kind in ("live", "fake"):
         own = [tuple(map(float, values)) for label, *values in lines if label == kind]

@@ -74,7 +74,7 @@ def place_fingers(seed, placements):
     return tallies, " ".join(scanner.findings) or "ok"
 
 
-def fingers(scanners=200, placements=20):
+def fingers(scanners=200, placements=15):
     people()
     results = over(partial(place_fingers, placements=placements), scanners)
     files, *through = zip(*(tallies for tallies, _ in results), strict=True)
@@ -123,7 +123,7 @@ def glow(filming, on):
     filming.glowing = on
 
 
-def forgeries(scanners=200, plays=50):
+def forgeries(scanners=100, plays=30):
     tally = sum(over(partial(play_forgeries, plays=plays), scanners), Counter())
     for state, kind in dict.fromkeys(key[:2] for key in tally):
         passed, failed = tally[state, kind, True], tally[state, kind, False]

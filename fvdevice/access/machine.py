@@ -20,6 +20,7 @@ from fvdevice.access.state import (
     Announce,
     Answer,
     Attempt,
+    AuditForgery,
     Commit,
     Effect,
     Enrolling,
@@ -240,7 +241,11 @@ def _enrol(state: State, job: Enrolling, finding: Placed | Poor, now: float) -> 
         job = replace(job, taken=finding.taken)
     if finding.hint:
         answer = Answer("sample_refused", now, finding.hint)
-        return replace(state, job=job, answer=answer), [_progress(job, finding.hint)]
+        state, told = replace(state, job=job, answer=answer), _progress(job, finding.hint)
+        if finding.hint in _FORGED:
+            lockout = state.lockout.failed(now)
+            return replace(state, lockout=lockout), [told, AuditForgery(finding.hint)]
+        return state, [told]
     effects: list[Effect] = [_progress(job, None)]
     if job.complete:
         effects.append(Commit(job))

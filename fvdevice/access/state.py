@@ -190,6 +190,13 @@ class Announce:
 
 
 @dataclass(frozen=True)
+class AuditForgery:
+    """For one that was shown to an enrolment, which makes no verdict."""
+
+    reason: Hint
+
+
+@dataclass(frozen=True)
 class Tell:
     """Report progress to a job's owner."""
 
@@ -213,4 +220,4 @@ class Abort:
     problem: Problem
 
 
-Effect = Scan | TakePulse | Judge | Announce | Tell | Commit | Maintain | Abort
+Effect = Scan | TakePulse | Judge | Announce | AuditForgery | Tell | Commit | Maintain | Abort

@@ -10,7 +10,8 @@ import numpy as np
 from fvdevice.access.events import Complaint
 from fvdevice.capture.burst import is_black
 from fvdevice.capture.lit_camera import LitCamera
-from fvdevice.capture.timing import Timing
+from fvdevice.capture.optics import ZONES
+from fvdevice.capture.timing import Levels, Timing
 from fvdevice.capture.tone import CLIPPED, Floats, grey
 from fvdevice.capture.tries import Try
 from fvdevice.hardware.board import DARK, LEDS
@@ -32,6 +33,11 @@ _NO_LIGHT = Complaint(
     "no_light",
     "The picture does not get lighter when the LEDs are lit. Check their supply, that nothing "
     "covers the window, and that camera.device is this scanner's camera.",
+)
+_NO_SIDES = Complaint(
+    "no_light",
+    "The auxiliary LEDs give no light, so no finger can be told from a print. Check their wires, "
+    "and that nothing covers them.",
 )
 _ADVICE: Mapping[HealthWarning, str] = {
     "sunlight": "Outside light swamps the scanner. Shade it from the sun and from lamps.",
@@ -57,7 +63,7 @@ class CameraWatch:
         self._look_at = self._controls_at = self._test_at = -math.inf
         self._frame: Frame | None = None
         self._same_since = self._sunny_since = math.inf
-        self._suspect = False
+        self._suspect = self._needs_sides = False
         self._blamed: deque[Hint | None] = deque(maxlen=STREAK)
         self._doubted: deque[bool] = deque(maxlen=2 * STREAK)
 
@@ -78,7 +84,9 @@ class CameraWatch:
         self._blamed.append(hint)
         if not (tries[-1].figures.failure or tries[-1].burst.outside_light):
             self._doubted.append(calibrated and not tries[-1].burst.profile.trusts_camera)
-        if all(each.figures.led_light < _LEAST_ANSWER for each in tries):
+        self._needs_sides = bool(tries[-1].burst.optics.shadow)
+        unlit = all(each.figures.led_light < _LEAST_ANSWER for each in tries)
+        if unlit or (hint in ("not_flesh", "not_live") and tries[-1].figures.sheet is None):
             self._suspect, self._look_at, self._test_at = True, -math.inf, -math.inf
 
     def look(self, camera: LitCamera, read_controls: Callable[[], dict[str, int]]) -> None:
@@ -103,7 +111,7 @@ class CameraWatch:
         elif now >= self._test_at and (
             self.fault or self._suspect or now - self._same_since >= SAME_S
         ):
-            self.fault, self._suspect = _flash(camera), False
+            self.fault, self._suspect = _self_test(camera, self._needs_sides), False
             self._test_at = camera.now() + (RETEST_S if self.fault else SOUND_S)
 
     def advice(self, now: float) -> dict[HealthWarning, str]:
@@ -132,11 +140,18 @@ class CameraWatch:
             self._blamed.clear()
 
 
-def _flash(camera: LitCamera) -> Complaint | None:
+def _self_test(camera: LitCamera, needs_sides: bool) -> Complaint | None:
+    if fault := _flash(camera, (_FLASH_LEVEL,) * LEDS):
+        return fault
+    sides = (0,) * ZONES + (_FLASH_LEVEL,) * (LEDS - ZONES)
+    return _NO_SIDES if needs_sides and _flash(camera, sides) else None
+
+
+def _flash(camera: LitCamera, levels: Levels) -> Complaint | None:
     """A camera whose black is clipped sends identical frames too. Only light can tell."""
     camera.timing = Timing.cautious(camera.config)
     unlit = (camera.latest() or camera.shoot(DARK)).frame
-    lit = camera.shoot((_FLASH_LEVEL,) * LEDS).frame
+    lit = camera.shoot(levels).frame
     camera.light(DARK)
     if _alike(unlit, lit):
         return _FROZEN if np.ptp(lit.pixels) else _NO_LIGHT

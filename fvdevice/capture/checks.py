@@ -8,13 +8,14 @@ import numpy as np
 
 from fvdevice.capture.burst import Burst
 from fvdevice.capture.flesh import sharpness
-from fvdevice.capture.liveness import FAINTEST, chance, combined
+from fvdevice.capture.liveness import FAINTEST, chance, combined, side_light
 from fvdevice.capture.optics import ZONES
 from fvdevice.capture.tone import CLIPPED, Floats
 from fvdevice.reasons import Hint
 
 MOST_BLINDED = 0.3
 STILL = 0.65
+_LEAST_SIDE_LIGHT = 0.5
 _DIMMED = 0.25  # on top of outside light, a tone curve leaves the LEDs' light little contrast
 
 
@@ -73,8 +74,9 @@ def measure(burst: Burst, known_chances: Sequence[float] = ()) -> Figures:
 def _sheet(burst: Burst) -> float | None:
     if not (shadow := burst.optics.shadow):
         return 0.0
-    value = sharpness(burst, shadow)
-    return None if value is None else value / shadow.limit
+    value, lit = sharpness(burst, shadow), side_light(burst)
+    # With those LEDs dead or covered there is no shadow, and everything would pass for flesh.
+    return None if value is None or lit < _LEAST_SIDE_LIGHT else value / (lit * shadow.limit)
 
 
 def _zones(burst: Burst) -> int:

@@ -23,6 +23,7 @@ from fvdevice.hardware.board import LEDS
 HIGHEST_RATIO = 2.4
 FAINTEST = 1.5  # light that a strip needs to count as evidence
 _LEAST_CHANGE = 0.08  # of the picture, below which it has not answered at all
+_SIDE_SHARES, _PLAINLY = (1.0, 0.75, 0.5, 0.25, 0.0), 3
 _DECOYS = 20_000
 _PAIRS = np.triu_indices(ZONES)
 
@@ -73,27 +74,46 @@ def challenge(level: int, rng: Random, sides: int = 0) -> Levels:
 
 def chance(burst: Burst, answer: LitFrame) -> float:
     """The share of all challenges that explain this answer as well as the one that was set."""
+    if (forms := _errors(burst, answer)) is None:
+        return 1.0
+    error = (forms @ _asked(burst, answer)).min()
+    as_good = np.count_nonzero((forms.astype(np.float32) @ decoys()).min(axis=0) <= error)
+    return (int(as_good) + 1) / (_DECOYS + 1)
+
+
+def side_light(burst: Burst) -> float:
+    """The share of the auxiliary LEDs' light that came, if it was plainly less than all of it."""
+    errors = []
+    for share in _SIDE_SHARES:
+        forms = [(_errors(burst, answer, share), answer) for answer in burst.challenges]
+        each = [form @ _asked(burst, answer) for form, answer in forms if form is not None]
+        errors.append(float(np.min(sum(each))))
+    best = int(np.argmin(errors))
+    return _SIDE_SHARES[best] if errors[0] > _PLAINLY * errors[best] else 1.0
+
+
+def _asked(burst: Burst, answer: LitFrame) -> Floats:
+    return _terms(np.array([answer.levels[:ZONES]]) / burst.even.levels[0])
+
+
+def _errors(burst: Burst, answer: LitFrame, side_share: float = 1) -> Floats | None:
+    """(models, 15): each one's squared error, as a quadratic form in the challenge."""
     optics, even, models = burst.optics, burst.even.view, plausible(burst.optics)
     usable = burst.finger & ~even.clipped & ~answer.view.clipped
     before = optics.means(even.light, usable, STRIPS)
     seen = before > FAINTEST
     before, after = before[seen], optics.means(answer.view.light, usable, STRIPS)[seen]
     if not seen.any() or np.abs(after / before - 1).max() < _LEAST_CHANGE:
-        return 1.0
+        return None
     drift_before, drift_after = models.crushes + models.waverings * burst.outside_light
     ratios = (after + drift_after).clip(0) / (before + drift_before).clip(before / 3)
     ratios **= models.powers
-    # Each model's squared error is a quadratic form in the challenge.
     weights = (1 / (models.powers * (0.5 + ratios / 2)) * before / (before + 5)) ** 2
-    ratios -= models.sides[:, seen] * answer.levels[ZONES] / burst.even.levels[0]
+    ratios -= side_share * models.sides[:, seen] * answer.levels[ZONES] / burst.even.levels[0]
     shares = models.shares[:, seen]
     squares = np.einsum("ns,nsa,nsb->nab", weights, shares, shares) * (2 - np.eye(ZONES))
     lines = -2 * np.einsum("ns,nsa->na", weights * ratios, shares)
-    forms = np.column_stack([squares[:, *_PAIRS], lines, (weights * ratios**2).sum(axis=1)])
-    asked = np.array([answer.levels[:ZONES]]) / burst.even.levels[0]
-    error = (forms @ _terms(asked)).min()
-    as_good = np.count_nonzero((forms.astype(np.float32) @ decoys()).min(axis=0) <= error)
-    return (int(as_good) + 1) / (_DECOYS + 1)
+    return np.column_stack([squares[:, *_PAIRS], lines, (weights * ratios**2).sum(axis=1)])
 
 
 def combined(chances: Sequence[float]) -> float:

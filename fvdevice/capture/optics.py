@@ -53,9 +53,7 @@ class Shadow:
     def of(cls, saved: SavedShadow, tone: Tone, bits: int) -> "Shadow":
         """The limit lies well below the sheet, and well above the finger: others are thinner."""
         between = math.sqrt(saved.sheet * (saved.flesh or 0))
-        return cls(
-            saved.column, max(between, 0.45 * saved.sheet), np.array(saved.sides), tone, bits
-        )
+        return cls(saved.column, max(between, 0.4 * saved.sheet), np.array(saved.sides), tone, bits)
 
 
 @dataclass(frozen=True, eq=False)

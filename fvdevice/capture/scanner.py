@@ -68,6 +68,7 @@ class Scanner:
         self._open_camera, self._open_board = open_camera, open_board
         self._board: Board | None = None
         self._optics = Optics.assumed(config.camera)
+        self._ever_calibrated = False
         self._placements = Placements()
         self._sensor_watch, self._camera_watch = SensorWatch(), CameraWatch()
         self._queue: queue.SimpleQueue[_Scan | _Job] = queue.SimpleQueue()
@@ -236,7 +237,7 @@ class Scanner:
     def _report_self_check(self) -> None:
         sensors, camera = self._sensor_watch, self._camera_watch
         advice = sensors.advice() | camera.advice(self.beat)
-        if self._optics.timing and not self._optics.shadow:
+        if self._ever_calibrated and not self._optics.shadow:  # else `not_calibrated` says so
             advice["prints_not_checked"] = NO_SHADOW
         check = events.SelfCheck(sensors.fault(self.beat) or camera.fault, advice, camera.controls)
         if check != self._self_check:
@@ -261,6 +262,7 @@ class Scanner:
         except UnusableCalibration as refusal:
             self._optics = Optics.assumed(self._config.camera)
             warnings.append(refusal.reason)
+        self._ever_calibrated = "not_calibrated" not in warnings
         prepare(self._optics)
         self._camera_watch.expect(controls, device.controls())
         self._report_self_check()

@@ -20,6 +20,7 @@ from fvdevice.access.prompt import lamp, prompt
 from fvdevice.access.state import (
     Abort,
     Announce,
+    AuditForgery,
     Commit,
     Effect,
     Enrolling,
@@ -52,6 +53,7 @@ from fvdevice.daemon.publisher import Publisher
 from fvdevice.daemon.scanner_log import ScannerLog
 from fvdevice.daemon.server import AnyRequest, Caller, Server
 from fvdevice.errors import Problem, Refused
+from fvdevice.store.audit import new_event
 from fvdevice.store.faults import StoreFault
 from fvdevice.store.memory import FAILURES, FAILURES_LATELY
 from fvdevice.store.store import Store
@@ -181,6 +183,8 @@ class Service:
                     self._store_failed(fault)
             case Announce():
                 self._announce(effect)
+            case AuditForgery(reason):
+                self.health.audit_when_possible(new_event("forgery", "scanner", None, reason, {}))
             case Tell(number, data):
                 self.pending.tell(number, data)
             case Commit(job):

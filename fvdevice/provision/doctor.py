@@ -95,10 +95,10 @@ def _find(name: str, check: Callable[[], str]) -> Finding:
         return Finding(name, "failed", "file_error", f"{error}. {remedy}.")
 
 
-def _require_none(defects: list[Defect]) -> None:
+def _require_none(defects: list[Defect], checks_prints: bool) -> None:
     if defects:
         message = f"The last try found {', '.join(defects)}. Mend that, and calibrate again."
-        raise Refused(defects[0], message)
+        raise Refused(defects[0], message if checks_prints else f"{message} {NO_SHADOW}")
 
 
 @dataclass
@@ -199,9 +199,8 @@ class _Unit:
 
     def calibration(self) -> str:
         warnings = self.status["warnings"] if self.status else []
-        if "found_no_shadow" in warnings:
-            self.unless_warned("prints_not_checked", "")
-        _require_none([defect for defect, found in DEFECT_WARNINGS.items() if found in warnings])
+        found = [defect for defect, warning in DEFECT_WARNINGS.items() if warning in warnings]
+        _require_none(found, checks_prints="prints_not_checked" not in warnings)
         self.unless_warned("controls_changed", self.unless_warned("calibration_stale", ""))
         try:
             calibration = load_calibration(self.config, self.serial)
@@ -210,7 +209,7 @@ class _Unit:
             if refusal.reason == "not_calibrated" and self.config.simulated:
                 raise Caution(refusal.reason, refusal.message) from refusal
             raise
-        _require_none(calibration.defects)
+        _require_none(calibration.defects, checks_prints=bool(calibration.shadow))
         if not calibration.shadow:
             raise Caution("prints_not_checked", NO_SHADOW)
         return f"Made at {calibration.made_at}."

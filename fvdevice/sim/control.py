@@ -24,7 +24,7 @@ class SimControl:
     ) -> SimStatus:
         """Lays the contents of a picture file on the scanner, and closes both sensors."""
         check_image_sizes([len(picture)])
-        return self.client.request(Place(picture, fake, tuple(pulse)))
+        return self.client.request(Place(picture, fake, tuple(map(float, pulse))))
 
     def place_diffuser(self) -> SimStatus:
         return self.client.request(Place(None))

@@ -10,7 +10,10 @@ _MOST_BYTES = 1_000_000
 
 def read_trace(path: Path) -> tuple[float, ...]:
     """One value a line, in percent."""
-    form = f"Give 2 to {MAX_TRACE:,} lines, each one number from -{MOST_PERCENT} to {MOST_PERCENT}."
+    form = (
+        f"Give 2 to {MAX_TRACE:,} lines of UTF-8, each one number from -{MOST_PERCENT} to "
+        f"{MOST_PERCENT}."
+    )
     if path.stat().st_size > _MOST_BYTES:
         raise BadInput("too_large", f"{path} is over {_MOST_BYTES // 10**6} MB. {form}")
     values = []

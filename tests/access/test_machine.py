@@ -24,6 +24,7 @@ from fvdevice.access.state import (
     Announce,
     Answer,
     Attempt,
+    AuditForgery,
     Commit,
     Enrolling,
     JobEnded,
@@ -220,12 +221,21 @@ def test_an_enrolment_reports_each_placement_and_saves_three_good_ones():
     assert machine.give_sample() == [progress(1)]
     assert machine.state.answer == Answer("sample_taken", 100)
     machine.seat()
-    assert machine.feed(Scanned(2, Poor("not_live"), machine.now)) == [progress(1, "not_live")]
-    assert machine.state.answer == Answer("sample_refused", 100, "not_live")
+    assert machine.feed(Scanned(2, Poor("too_dark"), machine.now)) == [progress(1, "too_dark")]
+    assert machine.state.answer == Answer("sample_refused", 100, "too_dark")
     assert machine.give_sample() == [progress(2)]
     assert machine.give_sample() == [progress(3), Commit(Enrolling(1, "bob", Taken((SAMPLE,) * 3)))]
     assert machine.seat() == []
     assert machine.state.lockout.failures == 0
+
+
+@pytest.mark.parametrize("hint", ["not_live", "not_flesh"])
+def test_a_forgery_that_is_shown_to_an_enrolment_is_audited_and_counts(hint):
+    machine = Machine()
+    machine.feed(ENROL)
+    machine.seat()
+    assert machine.feed(Scanned(1, Poor(hint), 100)) == [progress(0, hint), AuditForgery(hint)]
+    assert machine.state.lockout.failures == 1
 
 
 def test_a_placement_that_is_not_taken_is_still_remembered():

@@ -120,7 +120,8 @@ def test_with_a_dead_led_the_report_shows_the_others_whole_and_no_marks():
         beams[others] == pytest.approx(sound[others], rel=0.1, abs=0.03) and beams[2].max() < 0.05
     )
     page = as_page(result, "scanner")
-    assert "<img" not in page and page.count(">not judged<") == 6
+    assert "<img" not in page
+    assert page.count(">not judged<") == 5
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,17 @@ def test_a_print_that_hides_the_shadow_does_not_pass(scanner, level):
     assert (figures.sheet, figures.failure) == (None, "not_flesh")
 
 
+@pytest.mark.parametrize("sides", [(0, 1), (0.6, 0.6), (0.3, 0.3), (0, 0)], ids=str)
+def test_a_print_gains_nothing_from_auxiliary_leds_that_are_dead_or_covered(scanner, sides):
+    scanner.filming.build = Build(gains=(*Build().gains[:4], *sides))
+    assert all(isinstance(scanner.present(print_of(scanner, seed)), Poor) for seed in range(12))
+
+
+def test_a_finger_still_passes_with_one_auxiliary_led(scanner):
+    scanner.filming.build = Build(gains=(*Build().gains[:4], 0, 1))
+    assert all(shows(scanner.present(finger(scanner, seed)), seed) for seed in range(4))
+
+
 def test_a_print_that_is_pulled_away_after_the_first_try_still_counts(scanner):
     after_light(scanner, 5, lambda: scanner.touch(False, False))
     assert scanner.present(print_of(scanner, 1)) == Poor("not_flesh")

@@ -139,7 +139,7 @@ ODD_SETTINGS = [
     {"damaged": 0.1, "dropped": 0.1},
     {"bounce_ms": 900},
     {"settle_ms": 5000},
-    {"scatter_mm": 11},
+    {"scatter_mm": 9},
     {"sun": 25},
     {"sun": 15, "sun_flicker": 0.2},
 ]

@@ -88,6 +88,23 @@ def test_enrolment_refuses_a_print(unit):
             visitor.present(picture(3, placement))
         assert enrolled.result()["samples"] == 3
     assert (hints[1]["taken"], hints[1]["hint"]) == (0, "not_flesh")
+    assert [line["why"] for line in unit.cli("audit", "--kind", "forgery").lines] == ["not_flesh"]
+
+
+def test_without_its_auxiliary_light_a_scanner_lets_nobody_in_and_says_why(unit):
+    for led in (4, 5):
+        unit.control.fault("dead_led", part=led)
+    assert place(unit, "--pulse", unit.trace) in ("not_flesh", "not_live")
+    assert "auxiliary" in wait_for(lambda: unit.status()["faults"].get("no_light"))
+    unit.control.fault("dead_led", on=False)
+    wait_for(lambda: unit.status()["ready"])
+
+
+def test_a_calibration_that_cannot_be_used_warns_of_prints(unit):
+    unit.control.fault("another_board")
+    wait_for(lambda: "prints_not_checked" in unit.status()["warnings"])
+    unit.control.fault("another_board", on=False)
+    wait_for(lambda: unit.status()["ready"] and not unit.status()["warnings"])
 
 
 @pytest.mark.parametrize(

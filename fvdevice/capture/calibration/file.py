@@ -13,10 +13,10 @@ from fvdevice.reasons import Defect, Uncalibrated
 FORMAT = 2
 DARK_SCALE, PATTERN_SCALE = 256, 32768  # how the two pictures are kept in 16 bits
 NO_SHADOW = (
-    "This scanner cannot tell a print from flesh. Fit the shadow bar in front of the auxiliary "
-    "LEDs, as docs/hardware.md shows, and run `fvdevice calibrate`."
+    "This scanner cannot tell a print from flesh. Run `fvdevice calibrate`, and mend what it "
+    "finds. It needs the shadow bar in front of the auxiliary LEDs, as docs/hardware.md shows."
 )
-_REMEDY = "Run `fvdevice calibrate`."
+_REMEDY = "Run `fvdevice calibrate`. Until then, a printed finger would get in."
 
 
 class UnusableCalibration(Refused):

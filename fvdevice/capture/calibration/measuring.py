@@ -83,11 +83,11 @@ class Measuring:
 
     def _with_shadow(self, calibration: Calibration) -> Calibration:
         findings = self.result["findings"]
-        if any(found["reason"].endswith("_led") for found in findings):
+        if any(f["reason"] == "miswired_led" or f["part"] in range(ZONES, LEDS) for f in findings):
             return calibration
         shadow, failures = measure_shadow(self.camera, Optics.measured(calibration), self.begin)
         self.result["shadow"] = {"sheet": shadow.sheet, "flesh": shadow.flesh}
-        findings += failures
+        findings += [f for f in failures if not findings or f["reason"] == "no_shadow"]
         reasons = {found["reason"] for found in findings}
         if reasons >= {"no_shadow", "stray_light"}:  # the sun may have hidden it
             return calibration

@@ -11,7 +11,7 @@ from msgspec import structs
 from fvdevice.api.maintenance import Finding, Step
 from fvdevice.capture import checks
 from fvdevice.capture.calibration.diagnosis import finding
-from fvdevice.capture.calibration.file import NO_SHADOW, SavedShadow
+from fvdevice.capture.calibration.file import SavedShadow
 from fvdevice.capture.calibration.limits import LEAST_SEPARATION
 from fvdevice.capture.checks import STILL
 from fvdevice.capture.flesh import nearly_clipped, sharpness, sharpness_along
@@ -65,7 +65,7 @@ def measure_shadow(
         return saved, [_no_shadow(f"shows the shadow only {times} as sharply as a finger does")]
     proving = replace(optics, shadow=Shadow.of(saved, optics.tone, optics.bits))
     chances = [combined(checks.chances(replace(each.burst, optics=proving))) for each in tries]
-    return saved, [] if min(chances) <= _PROFILE.chance else [_FINGER_FAILS]
+    return saved, [] if np.median(chances) <= _PROFILE.chance else [_FINGER_FAILS]
 
 
 def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Try], list[float]]:
@@ -96,4 +96,8 @@ def _look(camera: LitCamera, optics: Optics, needs_veins: bool) -> tuple[list[Tr
 
 
 def _no_shadow(trouble: str) -> Finding:
-    return finding("no_shadow", f"The diffuser {trouble}. {NO_SHADOW}")
+    message = (
+        f"The diffuser {trouble}, so a print cannot be told from flesh. Fit the shadow bar in "
+        "front of the auxiliary LEDs, as docs/hardware.md shows."
+    )
+    return finding("no_shadow", message)
