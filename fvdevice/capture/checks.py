@@ -16,7 +16,6 @@ from fvdevice.reasons import Hint
 MOST_BLINDED = 0.3
 STILL = 0.65
 _LEAST_SIDE_LIGHT = 0.5
-_DIMMED = 0.25  # on top of outside light, a tone curve leaves the LEDs' light little contrast
 
 
 @dataclass(frozen=True)
@@ -89,16 +88,13 @@ def _zones(burst: Burst) -> int:
 
 
 def _stillness(burst: Burst) -> float:
-    """The LEDs' own light must show those veins too, so that no screen can supply them."""
+    """Outside light stays in: under a tone curve, what the LEDs add to it may show no veins."""
     first, last = burst.even.view, burst.last.view
     usable = (burst.finger & ~first.clipped & ~last.clipped).astype(np.uint8)
     inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
-    picture = veins(last.light + last.unlit - burst.black)[inside]
-    by_the_leds = likeness(veins(first.light)[inside], picture)
-    if not burst.outside_light:
-        return by_the_leds
-    in_all = likeness(veins(first.light + first.unlit - burst.black)[inside], picture)
-    return min(in_all, by_the_leds + _DIMMED)
+    return likeness(
+        *(veins(view.light + view.unlit - burst.black)[inside] for view in (first, last))
+    )
 
 
 def likeness(a: Floats, b: Floats) -> float:

@@ -22,7 +22,7 @@ from fvdevice.hardware.board import LEDS
 
 HIGHEST_RATIO = 2.4
 FAINTEST = 1.5  # light that a strip needs to count as evidence
-_LEAST_CHANGE = 0.08  # of the picture, below which it has not answered at all
+_LEAST_SHAPE = 0.1  # along the finger. A change that is more even than this is no answer
 _SIDE_SHARES, _PLAINLY = (1.0, 0.75, 0.5, 0.25, 0.0), 3
 _DECOYS = 20_000
 _PAIRS = np.triu_indices(ZONES)
@@ -103,7 +103,7 @@ def _errors(burst: Burst, answer: LitFrame, side_share: float = 1) -> Floats | N
     before = optics.means(even.light, usable, STRIPS)
     seen = before > FAINTEST
     before, after = before[seen], optics.means(answer.view.light, usable, STRIPS)[seen]
-    if not seen.any() or np.abs(after / before - 1).max() < _LEAST_CHANGE:
+    if not seen.any() or np.ptp(after / before) < _LEAST_SHAPE * np.mean(after / before):
         return None
     drift_before, drift_after = models.crushes + models.waverings * burst.outside_light
     ratios = (after + drift_after).clip(0) / (before + drift_before).clip(before / 3)

@@ -141,6 +141,7 @@ ODD_SETTINGS = [
     {"settle_ms": 5000},
     {"scatter_mm": 9},
     {"sun": 25},
+    {"sun": 15, "tone": "0,115,155,186,212,234,255"},
     {"sun": 15, "sun_flicker": 0.2},
 ]
 
