@@ -17,6 +17,7 @@ import numpy as np
 from msgspec import structs
 
 from benchmarks.scanners import FIRST_SEED, both_states, outcome, over, people
+from fvdevice.capture.heartbeat import RATE, beat
 from fvdevice.sim.fakes import printed
 from fvdevice.sim.fingers import synthetic_finger
 from fvdevice.vein.sample import Sample
@@ -82,6 +83,10 @@ def pulse(file, scanners=40):
         blocks = ("set aside" if n * 10 // len(own) % 2 else "tuned on" for n in range(len(own)))
         traces += [(f"{block}: {kind}", trace) for block, trace in zip(blocks, own, strict=True)]
     waits = defaultdict(list)
+    for name, trace in traces:
+        looks = range(61, 136, 6)  # as a scanner would, from a third of a second on
+        evident = (n / RATE for n in looks if beat(np.array(trace[10 : 10 + n])).evident)
+        waits[f"{name}, the trace alone"].append(next(evident, np.inf))
     for each in over(partial(take_pulses, traces=traces, scanners=int(scanners)), int(scanners)):
         for name, spans_s in each.items():
             waits[name] += spans_s
