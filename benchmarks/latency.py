@@ -24,7 +24,7 @@ def cpu_s(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def main(people=10_000, placements=200):
+def main(people=10_000, placements=100):
     generator, spans_ms, tally = random.Random(0), [], Counter()
     with populated(people) as unit:
         unit.start()

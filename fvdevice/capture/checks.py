@@ -1,7 +1,7 @@
 """What a burst must pass before its picture is used. The figures are a pure function of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from fvdevice.capture.burst import Burst
 from fvdevice.capture.flesh import sharpness
 from fvdevice.capture.liveness import FAINTEST, chance, combined, side_light
-from fvdevice.capture.optics import ZONES
+from fvdevice.capture.optics import ZONES, View
 from fvdevice.capture.tone import CLIPPED, Floats
 from fvdevice.reasons import Hint
 
@@ -24,7 +24,7 @@ class Figures:
     outside: float  # outside light's share of the picture
     led_light: float  # what the LEDs add to the picture
     zones: int  # that the finger reaches
-    stillness: float  # the correlation of the veins in the even frame and in the picture
+    stillness: float  # the correlation of the veins in an earlier frame and in the picture
     chances: tuple[float, ...]  # for each challenge: see `liveness.chance`
     allowed: float  # for all of them together
     sheet: float | None  # the shadow's sharpness over its limit: 0 if unchecked, None if unseen
@@ -58,16 +58,21 @@ def chances(burst: Burst) -> tuple[float, ...]:
 
 def measure(burst: Burst, known_chances: Sequence[float] = ()) -> Figures:
     picture, finger = burst.last.view, burst.finger
-    return Figures(
+    figures = Figures(
         blinded=float((picture.unlit[finger] >= CLIPPED).mean()),
         outside=burst.outside_share,
         led_light=burst.led_light,
         zones=_zones(burst),
-        stillness=_stillness(burst),
+        stillness=_stillness(burst, burst.even.view),
         chances=tuple(known_chances) or chances(burst),
         allowed=burst.profile.chance,
         sheet=_sheet(burst),
     )
+    if figures.failure == "hold_still" and burst.challenges:
+        # A finger that came to rest by the first challenge will do, if nothing else is in doubt.
+        settled = replace(figures, stillness=_stillness(burst, burst.challenges[0].view))
+        return figures if settled.failure else settled
+    return figures
 
 
 def _sheet(burst: Burst) -> float | None:
@@ -87,9 +92,9 @@ def _zones(burst: Burst) -> int:
     return int(((covered > 0.2) & (passed > max(passed.max() / 8, FAINTEST))).sum())
 
 
-def _stillness(burst: Burst) -> float:
+def _stillness(burst: Burst, first: View) -> float:
     """Outside light stays in: under a tone curve, what the LEDs add to it may show no veins."""
-    first, last = burst.even.view, burst.last.view
+    last = burst.last.view
     usable = (burst.finger & ~first.clipped & ~last.clipped).astype(np.uint8)
     inside = cv2.erode(usable, np.ones((13, 5), np.uint8)) > 0  # all fingers have a bright rim
     return likeness(

@@ -213,10 +213,15 @@ def test_nothing_that_follows_a_failed_light_check_hides_it(scanner, escape):
     ways = {
         "lift": lambda: scanner.touch(False, False),
         "cover": lambda: scanner.filming.lay(scanner.filming.finger(0.0), scanner.time),
-        "wiggle": lambda: scanner.filming.lay(thing, scanner.time, settle_s=600),
+        "wiggle": lambda: scanner.filming.lay(thing, scanner.time),
     }
+
+    def escape_now():
+        scanner.filming.settings = structs.replace(scanner.filming.settings, wiggle_mm=5)
+        ways[escape]()
+
     scanner.shown = lambda levels: NOMINAL if len(scanner.lit) <= 4 else levels
-    after_light(scanner, 5, ways[escape])
+    after_light(scanner, 5, escape_now)
     assert scanner.present(thing) == Poor("not_live")
 
 
