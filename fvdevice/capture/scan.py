@@ -84,7 +84,8 @@ class Scan:
     def _try(self) -> Try | None:
         """None for one that could not have been used, whatever it showed."""
         profile = self._profiles[0]
-        if profile.trusts_camera and len(self.tries) % 3 == 2 and len(self._profiles) > 1:
+        moved = sum(each.figures.failure == "hold_still" for each in self.tries)
+        if profile.trusts_camera and moved % 3 == 2 and len(self._profiles) > 1:
             # A camera whose timing has changed looks like a finger that never rests.
             profile = replace(self._profiles[1], chance=profile.chance)
         if self._outdoors is not None:  # the last try's light may still be on its way
