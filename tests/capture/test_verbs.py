@@ -79,7 +79,7 @@ def test_a_fault_from_the_command_line_is_named_and_calibration_then_passes(unit
 
     assert unit.cli("sim", "fault", "--off").lines[0]["faults"] == []
     ran = unit.cli("calibrate")
-    assert (ran.status, ran.lines[0]["ok"]) == (0, True)
+    assert (ran.status, ran.lines[0]["ok"]) == (0, True), ran.lines[0]["findings"]
     assert unit.present(1)["user"] == "person-1"
 
 

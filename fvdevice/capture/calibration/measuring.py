@@ -75,8 +75,10 @@ class Measuring:
                 Optics.measured(self.previous) if self.previous else Optics.assumed(camera.config)
             )
             self.result["before"] = proof.trial(camera, before, dark)
-            self.result["after"] = proof.trial(camera, Optics.measured(calibration), dark)
-            self.result["proof"], failures = proof.prove(camera, Optics.measured(calibration))
+            # With an earlier run's shadow, the diffuser would be refused as the sheet that it is.
+            after = Optics.measured(structs.replace(calibration, shadow=None))
+            self.result["after"] = proof.trial(camera, after, dark)
+            self.result["proof"], failures = proof.prove(camera, after)
             if failures:
                 raise Found(*failures)
         return self._with_shadow(calibration)
