@@ -74,6 +74,7 @@ def test_nothing_is_learned_from_a_match_that_had_no_pulse(unit):
     with unit.visitor() as visitor:
         assert visitor.present(picture(4, 2))["reason"] == "no_pulse"
         assert added() == 0
+        wait_for(lambda: not unit.status()["wait_s"])
         assert visitor.present(picture(4, 2), pulse=heartbeat())["user"] == "dora"
     wait_for(lambda: added() == 1)
 
